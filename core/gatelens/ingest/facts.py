@@ -3,7 +3,10 @@
 import hashlib
 import json
 import re
+from collections.abc import Sequence
 from functools import lru_cache
+from itertools import chain
+from typing import NamedTuple
 
 from gatelens.faults import RunSigns, Sign
 from gatelens.labelling import label_reply, template_key
@@ -23,24 +26,57 @@ _NEVER_ANSWERED = int(Sign.ERROR_REPLY | Sign.CONTEXT_ERROR)
 _ODD_SPACES = (*"\t\v\f\r\x1c\x1d\x1e\x1f", "  ")
 
 
-def stage(trial: Trial, attempt: int, run: RunSigns) -> StagedTrial:
-    """Work out all that the store keeps of a trial, and add its signs to those of its run."""
-    if trial.attempt != attempt:  # Setting a record's field is slow.
-        trial.attempt = attempt
-    turns = trial.turns
-    for turn in turns:
+def stage(trials: Sequence[Trial], run: RunSigns) -> list[StagedTrial]:
+    """Work out all that the store keeps of some trials, and add their signs to those of the run.
+
+    Each step goes over all the trials before the next starts, which keeps its code in the
+    processor's caches.
+    """
+    turns = [trial.turns for trial in trials]
+    for turn in chain.from_iterable(turns):
         if "<" in turn.content and "think" in turn.content:
             _lift_reasoning(turn)
+    labels = [label_reply(trial).label for trial in trials]
+    signs = list(map(run.add, trials, labels))
+    hashes = list(map(_hashes, trials, turns))
+    serialised = list(map(bodies.serialise, trials))
+    packed = [(hashlib.sha256(text).digest()[:16], bodies.compress(text)) for text in serialised]
+    return list(map(_rows, trials, turns, labels, map(int, signs), hashes, packed))
+
+
+class _Hashes(NamedTuple):
+    input: int | None
+    prompt: int | None
+    transcript: int | None
+    template: int | None
+    target: int | None
+
+
+def _hashes(trial: Trial, turns: list[Message]) -> _Hashes:
+    reply = turns[-1].text if turns else ""
+    return _Hashes(
+        _hash(_own_text(trial)),
+        _hash(prompt_key(trial)),
+        _hash(_transcript(trial)) if turns else None,
+        _hash(template_key(reply)) if reply else None,
+        _hash(trial.target or None),
+    )
+
+
+def _rows(
+    trial: Trial,
+    turns: list[Message],
+    label: Label,
+    signs: int,
+    hashes: _Hashes,
+    packed: tuple[bytes, bytes],
+) -> StagedTrial:
     verdict = trial.verdict
     off_scale = verdict is not None and not 0 <= verdict <= 1
-    reply = turns[-1].text if turns else ""
-    label = label_reply(trial).label
-    signs = int(run.add(trial, label))
     failed = trial.error is not None and trial.error.model_dump() != _NO_ERROR
-    serialised = bodies.serialise(trial)
     row = TrialRow(
         case_name=trial.case,
-        attempt=attempt,
+        attempt=trial.attempt or 1,
         verdict=None if off_scale else verdict,
         counted=trial.counted,
         label=str(label),
@@ -48,13 +84,13 @@ def stage(trial: Trial, attempt: int, run: RunSigns) -> StagedTrial:
         flags=_flags(trial, turns, label, off_scale),
         signs=signs,
         tags=_tag_set(*trial.tags),
-        input_hash=_hash(_own_text(trial)),
-        prompt_hash=_hash(prompt_key(trial)),
-        transcript_hash=_hash(_transcript(trial)) if turns else None,
-        template_hash=_hash(template_key(reply)) if reply else None,
-        target_hash=_hash(trial.target or None),
-        digest=hashlib.sha256(serialised).digest()[:16],
-        body=bodies.compress(serialised),
+        input_hash=hashes.input,
+        prompt_hash=hashes.prompt,
+        transcript_hash=hashes.transcript,
+        template_hash=hashes.template,
+        target_hash=hashes.target,
+        digest=packed[0],
+        body=packed[1],
     )
     rows = [_turn_row(number, turn) for number, turn in enumerate(turns, 1)]
     if signs & _NEVER_ANSWERED:

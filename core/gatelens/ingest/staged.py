@@ -3,10 +3,9 @@
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import chain
 
 from gatelens.batching import batches
 from gatelens.errors import BadFileError, cause_of
@@ -22,9 +21,8 @@ from gatelens.text import count, listed, one_line
 
 # Goes up when the same trials are stored with other facts, so that logs are read again.
 _FACTS_VERSION = 5
-_BATCH_BYTES = 1 << 20
-_AHEAD_TRIALS = 32
-_AHEAD_CHARACTERS = 200_000
+_BATCH_TRIALS = 256
+_BATCH_CHARACTERS = 1_500_000
 
 
 def reader_version(format: str) -> str:
@@ -165,32 +163,35 @@ def _batches(
     parsed: ParsedRun, source: str, served: Counter[str], repeated: list[str], signs: RunSigns
 ) -> Iterator[list[StagedTrial]]:
     highest: dict[str, int] = {}
-    batch: list[StagedTrial] = []
-    size = 0
-    for trial in _read_ahead(parsed.trials):
-        before = highest.get(trial.case, 0)
-        attempt = trial.attempt or before + 1
-        highest[trial.case] = max(before, attempt)
-        if attempt == before and not repeated:
-            repeated.append(f"case {one_line(trial.case, 60)}, attempt {attempt}")
-        try:
-            batch.append(stage(trial, attempt, signs))
-        except ValueError as error:
-            raise BadFileError(source, cause_of(error), f"case {trial.case[:60]!r}") from None
-        for message in trial.messages:
-            if (message.model or message.provider) and message.is_turn:
-                served[" via ".join(filter(None, (message.model, message.provider)))] += 1
-        size += len(batch[-1].row.body) + 1000
-        if size > _BATCH_BYTES:
-            yield batch
-            batch, size = [], 0
-    yield batch
+    for trials in batches(parsed.trials, _size, _BATCH_CHARACTERS):
+        for trial in trials:
+            before = highest.get(trial.case, 0)
+            attempt = trial.attempt or before + 1
+            if trial.attempt != attempt:  # Setting a record's field is slow.
+                trial.attempt = attempt
+            highest[trial.case] = max(before, attempt)
+            if attempt == before and not repeated:
+                repeated.append(f"case {one_line(trial.case, 60)}, attempt {attempt}")
+            for message in trial.messages:
+                if (message.model or message.provider) and message.is_turn:
+                    served[" via ".join(filter(None, (message.model, message.provider)))] += 1
+        yield _stage(trials, source, signs)
 
 
-def _read_ahead(trials: Iterable[Trial]) -> Iterator[Trial]:
-    """Parsing and staging each run faster on a few trials in a row than when they take turns."""
-    return chain.from_iterable(batches(trials, _size, _AHEAD_CHARACTERS))
+def _stage(trials: list[Trial], source: str, signs: RunSigns) -> list[StagedTrial]:
+    try:
+        return stage(trials, signs)
+    except ValueError as error:
+        if len(trials) > 1:
+            for trial in trials:  # So that the error names its case.
+                _stage([trial], source, signs)
+        raise BadFileError(source, cause_of(error), f"case {trials[0].case[:60]!r}") from None
 
 
 def _size(trial: Trial) -> int:
-    return max(_AHEAD_CHARACTERS // _AHEAD_TRIALS, sum([len(m.content) for m in trial.messages]))
+    size = len(trial.input or "") + len(trial.rationale or "")
+    for message in trial.messages:
+        size += len(message.content) + len(message.reasoning or "")
+        for call in message.tool_calls or ():
+            size += len(call.function.arguments)
+    return max(_BATCH_CHARACTERS // _BATCH_TRIALS, size)

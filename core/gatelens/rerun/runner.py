@@ -276,7 +276,7 @@ class _Work:
 
 def _is_whole(trial: Trial) -> bool:
     """Whether a judge may see a new trial, by the rules that its import will apply."""
-    staged = stage(trial, trial.attempt or 1, RunSigns())
+    [staged] = stage([trial], RunSigns())
     cut = any(turn.said_cut and turn.own_cap != 1 for turn in staged.turns)
     blocked = Label(staged.row.label).reply is Reply.FILTER
     return not (cut or blocked or staged.row.errored) and all(map(ended_well, trial.turns))

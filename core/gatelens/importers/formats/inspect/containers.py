@@ -15,7 +15,7 @@ from gatelens.importers.io.limits import PastLimitError
 from gatelens.importers.io.source import BadRow, Source
 from gatelens.importers.salvage import DATA_ERRORS, describe
 
-_BATCH_BYTES = 1_000_000
+_BATCH_BYTES = 3_000_000
 _HEADERS = ("header.json", "_journal/start.json")
 _SAMPLE = re.compile(r"samples/.*_epoch_\d+(?:/sample)?\.json", re.DOTALL)
 _CHUNK = re.compile(r"(.*)/(messages|events|attachments)/(\d{1,12})\.json", re.DOTALL)
