@@ -26,25 +26,32 @@ def reading_ahead(
     store: Store, logs: Sequence[Path], options: ImportOptions | None = None
 ) -> Iterator[None]:
     """Within the block, `import_log` takes these logs from workers, where that pays."""
-    unread = [] if store in _workers or not _is_worth_it(logs) else _unread(store, logs, options)
-    if not _is_worth_it([log.path for log in unread]):
+    if store in _digests or not _is_worth_it(logs):
         yield
         return
+    found = _looked_up(store, logs, options)
+    unread = [log for log in found if not log.runs]
+    with ExitStack() as stack:
+        _digests[store] = {log.path: log.digest for log in found if log.runs}
+        stack.callback(_digests.pop, store)
+        if _is_worth_it([log.path for log in unread]):
+            _start_workers(stack, store, unread)
+        yield
+
+
+def _start_workers(stack: ExitStack, store: Store, unread: list[KnownLog]) -> None:
     from gatelens.ingest.workers import Job, Workers, worker_count
 
-    with ExitStack() as stack:
-        if count := worker_count(len(unread)):
-            jobs = [Job(log.path, log.options) for log in unread]
-            with suppress(OSError):  # With no room for a process or a file, the caller reads them.
-                _workers[store] = stack.enter_context(closing(Workers(jobs, count)))
-                stack.callback(_workers.pop, store)
-                _digests[store] = {log.path: log.digest for log in unread}
-                stack.callback(_digests.pop, store)
-        yield
+    if count := worker_count(len(unread)):
+        jobs = [Job(log.path, log.options) for log in unread]
+        with suppress(OSError):  # With no room for a process or a file, the caller reads them.
+            _workers[store] = stack.enter_context(closing(Workers(jobs, count)))
+            stack.callback(_workers.pop, store)
+            _digests[store] |= {log.path: log.digest for log in unread}
 
 
 def digest_before_reading(store: Store, path: Path) -> str | None:
-    """A log's digest from before a worker read it. One taken later may be of a grown log."""
+    """The digest taken as the block began, if any. A later one may be of a log that has grown."""
     return _digests.get(store, {}).pop(path, None)
 
 
@@ -60,12 +67,12 @@ def read_by_worker(
     return None
 
 
-def _unread(store: Store, logs: Sequence[Path], options: ImportOptions | None) -> list[KnownLog]:
+def _looked_up(store: Store, logs: Sequence[Path], options: ImportOptions | None) -> list[KnownLog]:
     found = []
     for path in dict.fromkeys(logs):
         with suppress(BadFileError):  # Its import will say what is wrong.
             found.append(look_up(store, path, options))
-    return [log for log in found if not log.runs]
+    return found
 
 
 def _is_worth_it(logs: Sequence[Path]) -> bool:

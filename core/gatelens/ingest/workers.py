@@ -9,8 +9,9 @@ import os
 import pickle
 import signal
 import tempfile
+import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
@@ -19,13 +20,17 @@ from typing import Any, NamedTuple
 from gatelens.errors import BadFileError
 from gatelens.forking import usable_cores
 from gatelens.importers import ImportOptions, ReadProgress, read_log
-from gatelens.ingest.staged import StagedRun, stage_run
+from gatelens.importers.detection import importer_for
+from gatelens.importers.io.source import Source
+from gatelens.ingest.staged import StagedRun, reader_version, stage_run
+from gatelens.model import Manifest, Message, Trial
 from gatelens.store import Store
 from gatelens.store.connection import ScratchStore
 from gatelens.store.staging import Staging
 
 _MOST_WORKERS = 8
 _OUT_OF_MEMORY = 12
+_PROGRESS_SECONDS = 0.2
 _SCHEMA = "scratch"
 
 
@@ -54,6 +59,7 @@ class Workers:
         """Each job that has ended, with the way in which its worker died if it did."""
         self._reading: dict[Any, tuple[Any, int | None]] = {}
         next_job = context.Value("i", 0)
+        _prepare(self._jobs[0].path)
         for _ in range(count):
             ours, theirs = context.Pipe(duplex=False)
             process = context.Process(target=self._work, args=(next_job, ours, theirs), daemon=True)
@@ -135,12 +141,12 @@ class Workers:
 
     def _read(self, number: int, pipe: Connection) -> None:
         path, options = self._jobs[number]
-        told = -1
+        due = 0.0
 
         def progress(share: float) -> None:
-            nonlocal told
-            if round(share * 100) > told:
-                told = round(share * 100)
+            nonlocal due
+            if time.monotonic() >= due:
+                due = time.monotonic() + _PROGRESS_SECONDS
                 pipe.send((number, share))
 
         progress(0)
@@ -167,6 +173,14 @@ class Workers:
 
     def _result(self, number: int) -> Path:
         return Path(self._folder.name, f"{number}.pickle")
+
+
+def _prepare(log: Path) -> None:
+    """Load an importer and build the validators once, where each process would do it again."""
+    with suppress(BadFileError, OSError):  # Its import will say what is wrong.
+        reader_version(importer_for(Source(log)).name)
+    for record in (Manifest, Trial, Message):
+        record.model_rebuild()
 
 
 def _death(status: int | None) -> str:
