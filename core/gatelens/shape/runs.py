@@ -22,9 +22,10 @@ from gatelens.shape.outline import (
     joined,
     outline,
 )
+from gatelens.shape.removals import own_piece, removal_in
 from gatelens.shape.sampling import within_budget
 from gatelens.shape.sent import SYSTEM_ROLES, TOOL, hides_tools, holds_prompt, without_media_digests
-from gatelens.shape.wording import describe
+from gatelens.shape.wording import describe, describe_removal
 from gatelens.text import count
 
 _MOST_EXAMPLES = 4
@@ -207,6 +208,11 @@ def _sentences(examples: list[tuple[list[int], Pair]], pairs: list[Pair]) -> lis
     total = len({pair.case for pair in pairs})
     cases: dict[str, set[str]] = defaultdict(set)
     described: dict[int, list[str]] = {}
+    if examples and (trimmed := _own_text_trimmed(pairs[examples[0][0][0]], pairs)):
+        sentence, indexes = trimmed
+        described[indexes[0]] = [sentence]
+        others = [(group, pair) for group, pair in examples if not set(indexes) >= set(group)]
+        examples = [(indexes, pairs[indexes[0]]), *others]
     for group, example in examples:
         if group[0] not in described and len(described) < _MOST_EXAMPLES:
             described[group[0]] = describe(example.own.outline, example.other.outline)
@@ -221,6 +227,17 @@ def _sentences(examples: list[tuple[list[int], Pair]], pairs: list[Pair]) -> lis
     if len(changed) < total and (rest := changed.difference(*cases.values())):
         sentences.append(f"the prompt changed in other ways in {count(len(rest), 'more case')}")
     return sentences
+
+
+def _own_text_trimmed(example: Pair, pairs: list[Pair]) -> tuple[str, list[int]] | None:
+    """Where the example only lost or gained pieces of its own text: the words, and all like it."""
+    removal = removal_in(example)
+    piece = removal and own_piece(example, removal)
+    if not (removal and piece):
+        return None
+    alike = [index for index, pair in enumerate(pairs) if removal_in(pair) == removal]
+    is_only = len({_edit(pairs[index]) for index in alike}) == 1
+    return describe_removal(removal, piece, example.own.outline, is_only=is_only), alike
 
 
 def _in_some(change: str, cases: set[str], total: int) -> str:

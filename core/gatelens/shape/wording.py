@@ -12,12 +12,14 @@ from gatelens.shape.drawing import shown
 from gatelens.shape.fixed_text import parting, shared_ends
 from gatelens.shape.outline import TASK, UNNAMED, Outline, Part
 from gatelens.shape.places import counterparts, place_name, tool_name
+from gatelens.shape.removals import Removal
 from gatelens.shape.sent import CACHE, TOOL, Place, without_media_digests
 from gatelens.text import count, one_line
 
 _MOST_SENTENCES = 8
 _MOST_ITEMS = 2000
 _MOST_CHARACTERS = 100_000
+_REMOVED, _ADDED = "{text} was removed from {where}", "{text} was added to {where}"
 _WORD = re.compile(r"\w+")
 _SENTENCE = re.compile(rf"[^\s{CACHE}](?:[^\n.!?{CACHE}]|[.!?](?=[^\s{CACHE}]))*+[.!?]?")
 
@@ -65,6 +67,16 @@ def describe(old: Outline, new: Outline) -> list[str]:
         more = count(len(sentences) - _MOST_SENTENCES + 1, "more change")
         sentences[_MOST_SENTENCES - 1 :] = [f"and {more}"]
     return sentences or ["the fixed text and the case's own text are arranged differently"]
+
+
+def describe_removal(removal: Removal, piece: str, outline: Outline, *, is_only: bool) -> str:
+    """The clause for cases whose own text lost or gained `piece`, or else pieces like it."""
+    if is_only:
+        text = _REMOVED if removal.is_loss else _ADDED
+    else:
+        verb = "lost" if removal.is_loss else "gained"
+        text = f"the case's own text in {{where}} {verb} parts, such as {{text}}"
+    return Phrase(text, text=_quoted(piece), where=place_name(removal.place, outline))
 
 
 def _near_the_change(
@@ -230,10 +242,10 @@ def _edits(before: list[_Item], after: list[_Item], old: Outline, new: Outline) 
             yield _rewording(place_name(come[0].place, new), gone, come)
         elif gone:
             where = place_name(gone[0].place, old)
-            yield Phrase("{text} was removed from {where}", text=_passage(gone), where=where)
+            yield Phrase(_REMOVED, text=_passage(gone), where=where)
         elif come:
             where = place_name(come[0].place, new)
-            yield Phrase("{text} was added to {where}", text=_passage(come), where=where)
+            yield Phrase(_ADDED, text=_passage(come), where=where)
 
 
 def _remnants(text: str, others: list[_Item]) -> list[_Item]:

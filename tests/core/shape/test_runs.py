@@ -387,3 +387,28 @@ def test_a_task_that_is_cut_short_is_not_said_to_be_gone():
     assert said.startswith("the task is now cut short or reworded")
     gone = compare_builds(plain, lambda case: chat(SYSTEM, "{question}"), cases=30)
     assert gone.sentences[0] == "the task is no longer in the first request"
+
+
+@KNOWN
+def test_pieces_taken_from_each_cases_text_are_not_called_an_addition(known):
+    def options(case, shown):
+        lists = [f"[{case + n}, {2 * case}]" if shown else "" for n in (3, 4, 5)]
+        return chat(SYSTEM, f"{task(case)} Which?\nA) {lists[0]}\nB) {lists[1]}\nC) {lists[2]}")
+
+    whole = run(lambda case: options(case, True), cases=30, known=known)
+    stripped = run(lambda case: options(case, case % 3 == 0), cases=30, known=known)
+    for verb, found in (("lost", compare(whole, stripped)), ("gained", compare(stripped, whole))):
+        [said] = found.sentences
+        assert f'own text in the last user message {verb} parts, such as "[' in said
+        assert said.endswith("(in 20 of 30 cases read)")
+
+
+def test_a_lost_image_is_named_where_short_options_also_stand_in_the_question():
+    def quiz(case, image):
+        text = f"<image 1> {task(case)}\n\nA) {1 + case % 2}\nB) {case + 3}"
+        parts = [{"type": "text", "text": text}, {"type": "image", "image": f"file:{case}"}]
+        return [{"role": "user", "content": parts[: 1 + image]}]
+
+    options = {"variables": lambda case: {"a": str(1 + case % 2), "b": str(case + 3)}}
+    old, new = (run(lambda c, i=i: quiz(c, i), 30, known="nothing", **options) for i in (1, 0))
+    assert compare(old, new).sentences == ['"[image]" was removed from the user message']
