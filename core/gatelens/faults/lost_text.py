@@ -1,6 +1,7 @@
 """Replies that hold less or more than the model generated."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from statistics import median
 from typing import NamedTuple
@@ -36,6 +37,7 @@ _FEWEST_TOKENS = 12
 _FEWEST_LOST = 8
 """Fewer tokens than this can go on a short reply's marks and on the end of its turn."""
 _NEEDS_MORE = re.compile(r"(?:,| [-+=×/]| (?:the|an|of|and|or|is))$")
+_LABEL = re.compile(r"\W{0,4}[^\W\d][\w ]{0,20}:")
 _ANNOUNCES_CALLS = ("tool_calls", "tool_use", "function_call")
 
 
@@ -169,7 +171,30 @@ def _broken_off(pairs: _Pairs) -> _Pairs:
     ]
     usual = sum(_stops_midway(other) for _, other in pairs if found)
     is_new = len(found) >= _FEWEST + 1 + 5 * usual
-    return found if is_new and sum(has_failed(own) for own, _ in found) >= 0.8 * len(found) else []
+    if not is_new or sum(has_failed(own) for own, _ in found) < 0.8 * len(found):
+        return []
+    return [*found, *_end_otherwise(pairs)]
+
+
+def _end_otherwise(pairs: _Pairs) -> _Pairs:
+    """The failures that lack the other run's usual ending. A cut often leaves no clearer sign."""
+
+    def ending(trial: Trial) -> str:
+        line = reply_of(trial).rpartition("\n")[2]
+        label = _LABEL.match(line)
+        return label[0] if label else line[-1:]
+
+    usual = dict(Counter(ending(other) for _, other in pairs).most_common(3))
+    if sum(usual.values()) < 0.9 * len(pairs):
+        return []
+    return [
+        (own, other)
+        for own, other in pairs
+        if has_failed(own) and ending(other) in usual and ending(own) not in usual
+        if (turn := last_turn(own))
+        and _is_whole(turn)
+        and 0 < len(turn.text) < len(reply_of(other))
+    ]
 
 
 def _stops_midway(trial: Trial) -> bool:

@@ -32,6 +32,7 @@ _CLASSES = {
 _OF_STYLE = ("letters beyond ASCII", "angle brackets", "backslashes")
 """One model writes x² where another writes x^2, so these count only where they were called for."""
 _MID_SENTENCE = r"[a-z]+,?(?: [a-z]+)+[^\n]*?[.!?] [A-Z]|[).,:;] \w"
+_ODD_OPENING = r" \w|[a-z).,:;]"
 _SIZES: dict[str, Callable[[str], int]] = {
     "characters": len,
     "bytes": lambda text: len(text.encode(errors="replace")),
@@ -238,9 +239,18 @@ def _headless(flips: Flips) -> Test:
         first = re.search(r"[][{}]", reply[:2000])
         return is_prose or (first is not None and first[0] == reply[-1] and first[0] in "]}")
 
-    usual = sum(lacks_start(old) for old, _ in flips.runs.pairs)
-    is_new = 20 * usual < len(flips.moved)
-    return lambda _, new: reply_of(new)[:50] if is_new and lacks_start(new) else None
+    def opens_oddly(trial: Trial) -> bool:
+        return re.match(_ODD_OPENING, _raw(trial)) is not None or lacks_start(trial)
+
+    def is_new(sign: Callable[[Trial], bool]) -> bool:
+        return 20 * sum(sign(old) for old, _ in flips.runs.pairs) < len(flips.moved)
+
+    # A short reply cannot show the clear sign. Where enough others do, a weaker one is believed.
+    clear = sum(lacks_start(new) for _, new in flips.runs.pairs)
+    is_common = clear >= max(FEWEST + 1, len(flips.runs.pairs) / 10)
+    sign = opens_oddly if is_common and is_new(opens_oddly) else lacks_start
+    counts = is_new(sign)
+    return lambda _, new: reply_of(new)[:50] if counts and sign(new) else None
 
 
 def _broken_words(flips: Flips) -> Test:

@@ -254,3 +254,11 @@ def test_one_cases_reply_given_to_others(tmp_path):
     reply = {"reply": f"Two full trips carry twice the seats.\nAnswer: {total(0)}"}
     found = faults_of(tmp_path, lambda c: reply | (FAIL if c else {}), cases=[0, *SOME])
     assert summary(found) == only("replies-misaligned")
+
+
+def test_cuts_that_fall_after_a_full_stop_count_beside_those_that_are_clear(tmp_path):
+    def cut(case):
+        return FAIL | {"reply": "- Both trips carry 31 more +" if case < 6 else "It sails twice."}
+
+    assert summary(faults_of(tmp_path, cut)) == only("reply-trimmed")
+    assert faults_of(tmp_path, cut, cases=range(6, 14)) == []

@@ -270,3 +270,18 @@ def test_text_that_bears_on_no_verdict_shows_nothing(tmp_path):
         base=lambda case: {"target": None, "reply": f"Reply {case}"},
     )
     assert found == ([], None, None)
+
+
+def test_short_replies_lack_their_start_too_where_longer_ones_show_it(tmp_path):
+    def headless(case):
+        long = f" ferry of {TOWNS[case]} sails twice. So it carries 7."
+        return FAIL | {"reply": long if case < 6 else f" {TOWNS[case]}, at a guess."}
+
+    assert_traced(traced(tmp_path, headless), "reply-altered", "as if its start was lost")
+
+
+def test_a_model_that_opens_with_a_space_has_lost_nothing(tmp_path):
+    def spaced(case):
+        return wrong(case) | {"reply": f" {wrong(case)['reply']}"}
+
+    assert_model(traced(tmp_path, spaced))
