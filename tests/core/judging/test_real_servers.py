@@ -1,6 +1,7 @@
 """The whole path against real servers on loopback.
 
 Start Ollama with two small chat models, and `llama-server -c 512` with the absolute path of one.
+Install the two apart, since Ollama crashes on the libraries of llama.cpp.
 The test makes and removes an Ollama tag of its own. It passes with Ollama 0.24.0, llama.cpp
 3c585b3, and SmolLM2 135M and 360M.
 
