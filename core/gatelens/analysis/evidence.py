@@ -32,6 +32,8 @@ def residual_variant(both: Comparison) -> str | None:
     if both.cause == "unresolved":
         places = {found.change.place for found in both.harness_changes}
         is_scorers = both.doubt == "harness_changes" and places == {Place.RATIONALE}
+        if is_scorers and both.scoring_moved and both.flips_fit_residual:
+            return "scorer_moved"
         return "scorer_changes" if is_scorers else both.doubt
     if both.cause == "noise" and both.ledger.test.rejects and both.within_band:
         return "drifts"

@@ -78,4 +78,8 @@ def _part_of_gap(both: Comparison, fault: Fault) -> float:
     if fault.kind.category is Category.OTHER_CASE and fault.proof:
         return both.deltas[CASES] or 0
     gained, _ = carried(both.store, both.baseline, both.candidate, [fault])
+    if fault.kind is KINDS["verdict-misread"]:
+        # Each of these verdicts is the wrong way round, whatever its partner's happens to be.
+        gained = (fault.failed - fault.passed) * fault.scale
+        gained *= 1 if fault.run == both.candidate else -1
     return gained / (both.ledger.gaps.pairs[CASES] or 1)

@@ -98,3 +98,33 @@ def test_a_new_reason_to_fail_replies_that_did_not_change(store, reason, cause):
     old = run("old", "p " * 36 + "f " * 4, "")
     new = run("next", "f " * 12 + "p " * 24 + "f " * 4, reason)
     assert explain(store, old, new).residual.cause == cause
+
+
+def test_misread_verdicts_lead_though_many_of_their_partners_pass(store):
+    def graded(letters, wrong, salt):
+        trials = rows(letters, salt=salt)
+        for case, trial in enumerate(trials):
+            trial["rationale"] = f"Case {case}.\nGRADE: {'I' if case in wrong else 'C'}"
+        return trials
+
+    old = add_run(store, "old", graded("p " * 40, range(12), "old"))
+    new = add_run(store, "new", graded("p " * 8 + "f " * 14 + "p " * 18, range(8, 22), "new"))
+    opening = explain(store, old, new).summary[0]
+    assert opening.code == "moved_by_fault" and "opposite" in said(opening)
+
+
+@pytest.mark.parametrize(("identical", "variant"), [(0, "scorer_changes"), (9, "scorer_moved")])
+def test_identical_replies_that_flip_settle_a_scorers_new_words(store, identical, variant):
+    old = rows("p " * 50 + "f " * 10)
+    new = rows("f " * 30 + "p " * 20 + "f " * 10, salt="new")
+    for case, (before, after) in enumerate(zip(old, new, strict=True)):
+        before["messages"][-1]["content"] = f"The memo is {case} {'ab'[case % 2]}."
+        after["messages"][-1]["content"] = f"The memo is {case} {'ba'[case % 2]}."
+        before["rationale"] = after["rationale"] = "Fine." if case < 50 else "Too vague."
+        if case < identical:
+            after["messages"] = before["messages"]
+        if case < 30:
+            after["rationale"] = "Unknown heading style."
+    found = explain(store, add_run(store, "old", old), add_run(store, "new", new))
+    [split] = [one for one in found.summary if one.code == "split"]
+    assert (found.residual.cause, split.params["variant"]) == ("unresolved", variant)
