@@ -169,7 +169,7 @@ def gathered(both: Comparison) -> Gathering | None:
 
 def _new_failures(both: Comparison) -> Iterator[Finding]:
     if found := gathered(both):
-        rates = both.ledger.gaps_by_tag[found.tag.name].rates[-1] if found.tag else None
+        rates = _tag_rates(both, found.tag.name) if found.tag else None
         yield Finding("new_failures_share", found=found, rates=rates, yet=both.cause == "noise")
 
 
@@ -257,9 +257,17 @@ def _settings(both: Comparison) -> list[Finding]:
 
 
 def _tag_moved(both: Comparison, tag: str) -> Finding:
+    old, new = both.ledger.gaps_by_tag[tag].rates[-1]
+    rates, p = _tag_rates(both, tag), both.moved_tags[tag].p
+    return Finding("tag_moved", tag=tag, rose=(new or 0) > (old or 0), rates=rates, p=p)
+
+
+def _tag_rates(both: Comparison, tag: str) -> Finding:
+    """A tag's rates on the pairs that are kept. Its row under "By tag" is over all its pairs."""
     gaps = both.ledger.gaps_by_tag[tag]
     old, new = gaps.rates[-1]
-    return Finding("tag_moved", tag=tag, old=old, new=new, p=both.moved_tags[tag].p)
+    is_part = gaps.pairs[-1] < gaps.pairs[CASES]
+    return Finding("rates_of_kept" if is_part else "rates", old=old, new=new)
 
 
 def suspects_judge(both: Comparison) -> bool:

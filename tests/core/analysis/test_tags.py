@@ -76,3 +76,9 @@ def test_a_tag_that_moves_no_further_than_the_repeats_does_not_lead(store):
     found = explain(store, old, new, repeats=[add_run(store, "again", wild)])
     assert found.noise.spread > 0.42 and "tag_moved" not in codes(found.summary)
     assert {gap.cause for gap in found.tags} == {"noise"}
+
+
+def test_a_tags_rates_say_when_they_leave_trials_out(store):
+    cut = [ROSE[0], ROSE[1][:-2] + "tt"]
+    found = explain(store, *runs(store, leak=cut, a=STEADY, b=STEADY))
+    assert "from 20.8% to 64.6% without inconclusive trials" in said(found.summary[0])

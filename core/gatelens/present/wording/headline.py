@@ -72,20 +72,20 @@ def _change(gap: float) -> str:
     return f"failures {'rose' if gap > 0 else 'fell'} {size(gap)}"
 
 
-def _tag_moved(tag: str, old: float, new: float, p: float) -> str:
+def _tag_moved(tag: str, rose: bool, rates: str, p: float) -> str:
     return (
-        f"In the tag {one_line(tag, 40)}, failures {'rose' if new > old else 'fell'} from "
-        f"{percent(old)} to {percent(new)}, which is more than noise ({p_value(p)})."
+        f"In the tag {one_line(tag, 40)}, failures {'rose' if rose else 'fell'} {rates}, "
+        f"which is more than noise ({p_value(p)})."
     )
 
 
-def _new_failures_share(found: Gathering, rates: tuple[float, float] | None, yet: bool) -> str:
+def _new_failures_share(found: Gathering, rates: str | None, yet: bool) -> str:
     group = found.tag or found.tool
     assert group
     text = "all {cases:,}" if group.cases == found.cases else "{group.cases:,} of the {cases:,}"
     text += " cases that newly fail "
     if found.tag:
-        text += "are in {group.name:.40}, which went from {rates[0]:percent} to {rates[1]:percent}"
+        text += "are in {group.name:.40}, which went {rates}"
     if found.tag and found.tool:
         text += ", and " + "all " * (found.tool.cases == found.cases) + "{tool.cases:,} "
     text += "now call {called}." if found.tool else "."
@@ -255,6 +255,8 @@ WORDS: dict[str, Wording] = {
     "prompt_change": "{change:capital}.",
     "longer_under_one_cap": "The cap is the same, so the model's output grew longer.",
     "tag_moved": _tag_moved,
+    "rates": "from {old:percent} to {new:percent}",
+    "rates_of_kept": "from {old:percent} to {new:percent} without inconclusive trials",
     "moved_overall": "Over all cases, {moved}.",
     "not_comparable": _not_comparable,
     "no_trials_to_split": _no_trials,
