@@ -95,6 +95,7 @@ def test_a_score_of_unknown_direction_leads_with_its_own_movement(cli):
     said = headline(cli("explain", *pair))
     assert said.startswith("The score “attack_success” rose from 4.2% to 14.6%. Nothing in the log")
     assert headline(cli("explain", pair[1])).startswith("The score “attack_success” is 14.6%.")
+    assert ", if high is good" in cli("trials", pair[1]).out.splitlines()[0]
     assert headline(cli("explain", *pair, "--high-is-bad")).startswith("Failures rose 10.4 points")
 
 

@@ -40,6 +40,8 @@ def verdict_text(share: float | None) -> Text:
 def rates_line(rates: Rates) -> Text:
     """The recorded failure rate, the rate on conclusive trials, and the bounds."""
     own = f" ({rates.own_terms})" if rates.own_terms else ""
+    if rates.run.polarity and rates.run.polarity.basis == "unknown":
+        own += ", if high is good"
     line = cell(rates.run.name, style="bold")
     line.append_text(
         cell(f"  failure rate {percent(rates.recorded)} as recorded{own}", style="not bold")
