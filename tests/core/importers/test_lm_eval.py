@@ -87,3 +87,11 @@ def test_shortened_samples_are_partial(tmp_path):
     assert read_one(path).lost == ["the samples of sums hold 1 of its 4 documents"]
     with pytest.raises(BadFileError, match="no line has the filter 'loose'"):
         read_one(path, score="loose")
+
+
+def test_of_several_samples_one_with_the_scored_answer_is_shown(tmp_path):
+    voted = lm_eval_line(4, 1.0, resps=[["It is 18.", "So 8 it is? No, 9.", "I get 8."]])
+    copied = lm_eval_line(5, 0.0, resps=[["It is 9."] * 3], filtered_resps=["9"])
+    first, second = read_one(lm_eval_results(tmp_path, {"sums": [voted, copied]})).trials
+    assert (first.turns[0].text, first.rationale) == ("I get 8.", "Extracted: 8")
+    assert second.rationale == "Extracted: 9\nAll 3 samples are the same text."

@@ -42,6 +42,7 @@ class LmEvalImporter:
     """A results file gives a run for each task or group; a samples file gives its own task."""
 
     name = "lm-eval"
+    version = 1
 
     def recognises(self, source: Source) -> bool:
         """Whether the file is the results or the samples of a run."""
@@ -264,7 +265,8 @@ class _Task:
             self.run.notes.append("No results file is beside these samples to name the model.")
         if (repeats := config.get("repeats") or 1) > 1:
             self.run.notes.append(
-                f"Each document was sampled {repeats} times and scored once; the first is shown."
+                f"Each document was sampled {repeats} times and scored once. One sample is "
+                "shown, which ends on the answer that was scored if any does."
             )
         decoding = generation_settings(self.line, config, dig(header, "config", "gen_kwargs"))
         if decoding is not None and "max_tokens" not in decoding:

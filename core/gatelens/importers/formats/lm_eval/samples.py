@@ -1,5 +1,6 @@
 """One line of an lm-evaluation-harness samples file."""
 
+import re
 from typing import Any
 
 from gatelens.importers.case_input import as_sent, last_request
@@ -16,6 +17,10 @@ def read_document(task: str, config: dict[str, Any], row: dict[str, Any]) -> Tri
     rationale = f"Extracted: {as_text(dig(row['filtered_resps'], 0))[:200]}"
     if not isinstance(reply, str) or not isinstance(dig(row["filtered_resps"], 0), str | list):
         reply = None
+    elif len(samples := dig(row["resps"], 0)) > 1:
+        reply = _voted_for(list(map(as_text, samples)), as_text(row["filtered_resps"][0]))
+        if all(sample == reply for sample in samples):
+            rationale += f"\nAll {len(samples)} samples are the same text."
     if requests and isinstance(dig(requests[0][1:], 0), str):
         reply, rationale = _likeliest(requests, row["filtered_resps"])
     asked = last_request(sent)
@@ -31,6 +36,12 @@ def read_document(task: str, config: dict[str, Any], row: dict[str, Any]) -> Tri
         messages=sent if reply is None else [*sent, Message(role="assistant", content=reply)],
         rationale=rationale,
     )
+
+
+def _voted_for(samples: list[str], answer: str) -> str:
+    """Of several samples that got one verdict, the first that ends on the scored answer."""
+    word = re.compile(rf"(?<!\w){re.escape(answer.strip())}\W*$")
+    return next((text for text in samples if word.search(text[-len(answer) - 20 :])), samples[0])
 
 
 def generation_settings(
