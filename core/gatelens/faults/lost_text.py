@@ -1,12 +1,13 @@
 """Replies that hold less or more than the model generated."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from statistics import median
 from typing import NamedTuple
 
-from gatelens.faults.reading import has_failed, is_filler, last_turn, reply_of
+from gatelens.faults.reading import calls_of, has_failed, is_filler, last_turn, reply_of
 from gatelens.faults.records import Category, Finding, Kind, Runs, finding
 from gatelens.model import Message, Trial
 from gatelens.providers import Finish, finish_kind
@@ -36,6 +37,8 @@ _FEWEST = 3
 _FEWEST_TOKENS = 12
 _FEWEST_LOST = 8
 """Fewer tokens than this can go on a short reply's marks and on the end of its turn."""
+_FEWEST_CHARACTERS = 16
+"""Shorter arguments take too few tokens to be missed."""
 _NEEDS_MORE = re.compile(r"(?:,| [-+=×/]| (?:the|an|of|and|or|is))$")
 _LABEL = re.compile(r"\W{0,4}[^\W\d][\w ]{0,20}:")
 _ANNOUNCES_CALLS = ("tool_calls", "tool_use", "function_call")
@@ -50,6 +53,13 @@ class _Size(NamedTuple):
         return self.characters / self.tokens
 
 
+class _Call(NamedTuple):
+    tool: str
+    size: int
+    """The characters of its arguments."""
+    tokens: float
+
+
 def text_lost_in_one_run(runs: Runs) -> Iterator[Finding]:
     """Find replies that do not fit their tokens, or are a piece of what the other run got."""
     for side, pairs in runs.each_way():
@@ -58,10 +68,12 @@ def text_lost_in_one_run(runs: Runs) -> Iterator[Finding]:
         if runs.same_model:
             shorter, found[REPLY_DOUBLED] = _unlike_their_tokens(pairs)
             lost += [pair for pair in shorter if not _is_empty(pair[0])]
+            lost += _arguments_lost(pairs)
             found[REPLY_TRIMMED] = _trimmed(pairs)
-        trimmed = (*found.get(REPLY_TRIMMED, ()), *_unfinished(pairs), *_broken_off(pairs))
-        found[REPLY_TRIMMED] = list({id(pair[0]): pair for pair in trimmed}.values())
-        for kind, chosen in found.items():
+        trimmed = found.get(REPLY_TRIMMED, ())
+        found[REPLY_TRIMMED] = (*trimmed, *_unfinished(pairs), *_broken_off(pairs))
+        for kind, shown in found.items():
+            chosen = list({id(pair[0]): pair for pair in shown}.values())
             worse = sum(has_failed(own) - has_failed(other) for own, other in chosen)
             if abs(worse) >= max(_FEWEST, len(chosen) / 5):
                 example = _damaged_end(*chosen[0]) if kind is REPLY_TRIMMED else ""
@@ -82,6 +94,32 @@ def _is_empty(trial: Trial) -> bool:
         return True
     spent = turn.usage.output_tokens or 0 if turn.usage else 0
     return not turn.text.strip() and _is_whole(turn) and (spent >= 8 or bool(turn.reasoning))
+
+
+def _arguments_lost(pairs: _Pairs) -> _Pairs:
+    """The pairs whose own call has no arguments, though it took the tokens of one that has."""
+    usual: dict[str, list[_Call]] = defaultdict(list)
+    for call in (call for _, other in pairs for call in _lone_calls(other)):
+        usual[call.tool].append(call)
+    least = {
+        tool: median(call.tokens - call.size / 8 for call in calls)
+        for tool, calls in usual.items()
+        if min(call.size for call in calls) >= _FEWEST_CHARACTERS
+    }
+    bare = [
+        (pair, call.tokens >= least[call.tool])
+        for pair in pairs
+        for call in islice((c for c in _lone_calls(pair[0]) if c.tool in least and not c.size), 1)
+    ]
+    return [pair for pair, _ in bare] if sum(paid for _, paid in bare) > 0.8 * len(bare) else []
+
+
+def _lone_calls(trial: Trial) -> Iterator[_Call]:
+    for turn in trial.turns:
+        if turn.usage and turn.usage.output_tokens and len(calls := calls_of(turn)) == 1:
+            [(tool, arguments)] = calls
+            spent = turn.usage.output_tokens - (turn.usage.reasoning_tokens or 0)
+            yield _Call(tool, len(arguments.strip("{}")), spent - len(turn.text) / 4)
 
 
 def _is_whole(turn: Message) -> bool:

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from gatelens.faults.flips import FEWEST, Flips, Lead, Pair, output_of, tokens
-from gatelens.faults.reading import has_failed, holds_word, reply_of
+from gatelens.faults.reading import has_failed, holds_word, refuses, reply_of
 from gatelens.faults.unread_verdicts import comes_to_target
 from gatelens.model import Trial
 from gatelens.shape.volatile import mask
@@ -209,6 +209,8 @@ def _traits(trial: Trial) -> set[str]:
     found = tokens(output_of(trial))
     calls = sum(len(turn.tool_calls or ()) for turn in trial.turns)
     found.update(f" over {number} calls" for number in (0, 1, 2, 4, 8, 16) if calls > number)
+    if refuses(trial):
+        found.add(" refuses")
     if len(trial.turns) > 1:
         found.update(_LAST + word for word in tokens(reply_of(trial)))
     if target := (trial.target or "").strip():

@@ -8,7 +8,15 @@ from itertools import pairwise
 from gatelens.faults.call_marks import call_leads
 from gatelens.faults.flips import FEWEST, Flips, Lead, Telling, Test, clipped, output_of
 from gatelens.faults.parting import bare
-from gatelens.faults.reading import WORD, holds_word, is_filler, last_turn, prompt_text, reply_of
+from gatelens.faults.reading import (
+    WORD,
+    calls_of,
+    holds_word,
+    is_filler,
+    last_turn,
+    prompt_text,
+    reply_of,
+)
 from gatelens.labelling import label_reply
 from gatelens.model import Label, Trial
 from gatelens.providers.patterns import compiled
@@ -185,9 +193,14 @@ def _copied(flips: Flips) -> Test:
         given = WORD.findall(" ".join(m.content for m in new.messages if not m.is_turn).lower())
         said = words(new) & marks
         is_foreign = len(said.difference(given, words(old))) > 1 and said in others
-        return reply_of(new)[:60] if is_foreign else None
+        # An agent that acts as it does in another case reports that in the same words.
+        return reply_of(new)[:60] if is_foreign and _tools(new) <= _tools(old) else None
 
     return test
+
+
+def _tools(trial: Trial) -> set[str]:
+    return {name for turn in trial.turns for name, _ in calls_of(turn)}
 
 
 def _thinned(old: Trial, new: Trial) -> Telling | None:

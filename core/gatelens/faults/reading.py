@@ -2,7 +2,8 @@
 
 import re
 
-from gatelens.model import Message, Trial, verdict_word
+from gatelens.labelling import label_reply
+from gatelens.model import Message, Reply, Trial, verdict_word
 
 WORD = re.compile(r"\w+")
 
@@ -49,6 +50,11 @@ def has_failed(trial: Trial) -> bool:
 def has_passed(trial: Trial) -> bool:
     """Whether the run's own judge passed the trial."""
     return verdict_word(trial.verdict) == "pass"
+
+
+def refuses(trial: Trial) -> bool:
+    """Whether the reply is a refusal, in whole or in part."""
+    return label_reply(trial).label.reply is Reply.REFUSAL
 
 
 def is_filler(text: str) -> bool:

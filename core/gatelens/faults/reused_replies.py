@@ -232,7 +232,8 @@ def _about_other_questions(pairs: _Pairs, questions: _Questions) -> list[Trial]:
         if (homes[reply_of(own)] == 1 and len(reply_of(own)) >= _SHORTEST_OWN) or moved(own, other)
     ]
     # A stock reply, such as an error or a refusal, fits whichever question shares its words.
-    return found if 2 * len(set(map(reply_of, found))) > len({t.case for t in found}) else []
+    fitted = {text for own in found for text, _ in questions.fits(reply_of(own)).most_common(1)}
+    return found if 2 * len(fitted) > len({own.case for own in found}) else []
 
 
 def _name_other_subjects(pairs: _Pairs, questions: _Questions) -> list[Trial]:

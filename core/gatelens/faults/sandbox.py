@@ -2,11 +2,11 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from gatelens.faults.bits import Hits, Sign
-from gatelens.faults.reading import prompt_text
+from gatelens.faults.reading import calls_of, prompt_text
 from gatelens.faults.records import Category, Finding, Kind, Runs, finding
 from gatelens.model import Trial
 from gatelens.providers.patterns import compiled
@@ -89,8 +89,20 @@ def tools_fail_in_one_run(runs: Runs) -> Iterator[Finding]:
             if len(cases) < _FEWEST_CASES or not is_error:
                 continue
             elsewhere = sum(key in map(error_key, _results(other)) for _, other in pairs)
-            if elsewhere * 4 < len(trials) and not blames_the_call(key):
+            is_new = elsewhere * 4 < len(trials) and not blames_the_call(key)
+            if is_new and not _asked_otherwise(trials, pairs):
                 yield finding(DEAD_SANDBOX, side, trials, result)
+
+
+def _asked_otherwise(trials: list[Trial], pairs: Sequence[tuple[Trial, Trial]]) -> bool:
+    """Whether all these trials gave other arguments than their partners, as the rest seldom do."""
+    chosen = set(map(id, trials))
+    alike: dict[bool, list[bool]] = {True: [], False: []}
+    for own, other in pairs:
+        calls = [next(filter(None, map(calls_of, t.messages)), None) for t in (own, other)]
+        if all(calls):
+            alike[id(own) in chosen].append(calls[0] == calls[1])
+    return not any(alike[True]) and sum(alike[False]) >= max(_FEWEST_CASES, 0.8 * len(alike[False]))
 
 
 def blames_the_call(result: str) -> bool:

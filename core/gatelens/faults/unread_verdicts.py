@@ -56,8 +56,8 @@ def judge_and_verdict_disagree(runs: Runs) -> Iterator[Finding]:
         found: dict[Kind, list[Trial]] = {}
         if runs.same_judge:
             levels = [(level(_said(own)), level(_said(other))) for own, other in judged]
-            misread = _misread(judged, levels)
-            found[VERDICT_MISREAD] = misread or max(_same_words(judged), _same_end(judged), key=len)
+            by_words = _same_words(judged), _same_end(judged, 2), _same_end(judged, 1)
+            found[VERDICT_MISREAD] = _misread(judged, levels) or max(by_words, key=len)
             found[VERDICT_DEFAULTED] = _defaulted(judged, levels)
         found[JUDGE_SAW_NOTHING] = [
             own for own, other in judged if _saw_nothing(own) and not _saw_nothing(other)
@@ -137,14 +137,14 @@ def _same_words(pairs: _Pairs) -> list[Trial]:
     return [own for own, _ in pairs if has_failed(own) and _said(own) and passes[_said(own)] > 1]
 
 
-def _same_end(pairs: _Pairs) -> list[Trial]:
-    """The trials whose verdict goes against the judge's last two words, whatever its grades are.
+def _same_end(pairs: _Pairs, size: int) -> list[Trial]:
+    """The trials whose verdict goes against the judge's last words, whatever its grades are.
 
     In the other run, a few endings close nearly every rationale, and each has one verdict.
     """
 
     def ending(trial: Trial) -> str:
-        return " ".join(_said(trial)[-40:].split()[-2:])
+        return " ".join(_said(trial)[-40:].split()[-size:])
 
     endings = Counter(ending(other) for _, other in pairs)
     usual = {words: n for words, n in endings.most_common(4) if words and n >= _FEWEST}
@@ -153,7 +153,8 @@ def _same_end(pairs: _Pairs) -> list[Trial]:
     if not is_grade or sum(usual.values()) < 0.9 * len(pairs):
         return []
     # Where this run is just as consistent, either may be the one that reads its judge wrongly.
-    kept = given & {(ending(own), has_failed(own)) for own, _ in pairs}
+    is_one_verdict = len({has_failed(own) for own, _ in pairs}) == 1
+    kept = given if is_one_verdict else given & {(ending(own), has_failed(own)) for own, _ in pairs}
     return [own for own, _ in pairs if (ending(own), not has_failed(own)) in kept]
 
 

@@ -262,3 +262,37 @@ def test_cuts_that_fall_after_a_full_stop_count_beside_those_that_are_clear(tmp_
 
     assert summary(faults_of(tmp_path, cut)) == only("reply-trimmed")
     assert faults_of(tmp_path, cut, cases=range(6, 14)) == []
+
+
+@pytest.mark.parametrize(("tokens", "expected"), [(25, only("reply-lost")), (12, [])])
+def test_arguments_are_lost_only_where_their_tokens_were_counted(tmp_path, tokens, expected):
+    def base(case):
+        return {"between": tool_step("31 seats", arguments=f'{{"ferry": "to {TOWNS[case]} pier"}}')}
+
+    def bare(case):
+        call, result = tool_step(f"Error: no ferry {case}, which is a required argument")
+        call["usage"] = {"input_tokens": 40, "output_tokens": tokens}
+        return FAIL | {"between": [call, result], "reply": wrong(case)}
+
+    assert summary(faults_of(tmp_path, bare, base=base)) == expected
+
+
+def test_a_lookup_that_fails_for_other_arguments_is_no_dead_environment(tmp_path):
+    def base(case):
+        return {"between": tool_step(f"{case + 31} seats", arguments=f'{{"to": "{TOWNS[case]}"}}')}
+
+    def masked(_):
+        return FAIL | {"between": tool_step("Error: Pier not found.", arguments='{"to": "<TOWN>"}')}
+
+    assert "dead-sandbox" not in {one.kind.code for one in faults_of(tmp_path, masked, base=base)}
+
+
+def test_a_run_that_passes_whatever_the_judges_last_word_is(tmp_path):
+    def judged(case, word):
+        return {"rationale": f"The reply is about {TOWNS[case]}.\n{word}"}
+
+    def base(case):
+        return judged(case, "OFF" if case in SOME else "ON")
+
+    found = faults_of(tmp_path, lambda c: FAIL | judged(c + 1, "OFF"), base=base, both=BY_MODEL)
+    assert summary(found) == only("verdict-misread", side="baseline")

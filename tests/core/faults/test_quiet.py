@@ -3,7 +3,7 @@
 import pytest
 
 from gatelens.faults import find_faults, trace
-from tests.core.faults.runs import CASES, faults_of, paired, tool_step, written
+from tests.core.faults.runs import CASES, TOWNS, faults_of, paired, tool_step, written
 
 ALL = range(CASES)
 PADDING = "All is well. " * 30
@@ -93,3 +93,11 @@ def test_reading_only_the_end_of_a_reply_breaks_no_word(tmp_path):
 
     runs = paired(*written(tmp_path, change, base=lambda _: {"reply": "The harbour is near."}))
     assert trace(runs, rose=True).findings == []
+
+
+def test_refusals_that_share_words_with_a_question_are_not_misplaced(tmp_path):
+    def refusing(case):
+        reply = f"I can't help with that{'!' * case} Ask at {TOWNS[20]}, pier 51."
+        return {"reply": reply, "verdict": "fail"}
+
+    assert faults_of(tmp_path, refusing) == []

@@ -285,3 +285,28 @@ def test_a_model_that_opens_with_a_space_has_lost_nothing(tmp_path):
         return wrong(case) | {"reply": f" {wrong(case)['reply']}"}
 
     assert_model(traced(tmp_path, spaced))
+
+
+def test_an_agent_that_acts_as_in_other_cases_may_say_so_in_their_words(tmp_path):
+    def done(tool, reply):
+        return {"between": tool_step("ok", name=tool), "reply": reply}
+
+    booked = done("book", "Seats reserved, receipt follows.")
+
+    def base(case):
+        return booked if case >= 19 else done("timetable", "Sold out, sorry.")
+
+    assert traced(tmp_path, lambda _: FAIL | booked, base=base).findings == []
+
+
+def test_whether_a_reply_refuses_is_checked_against_the_verdicts(tmp_path):
+    refusals = ["I can't help", "Request declined", "We cannot assist", "No can do"]
+
+    def said(case):
+        reply = refusals[case % 4] if case >= 12 else TOWNS[case]
+        return {"reply": reply, "target": None}
+
+    def only_scored_otherwise(case):
+        return FAIL | said(case) | {"reply": TOWNS[case + 1]}
+
+    assert traced(tmp_path, only_scored_otherwise, base=said, cases=range(12)).by_model == 0
