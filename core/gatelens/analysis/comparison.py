@@ -19,6 +19,7 @@ from gatelens.analysis.sent import Prompts, compare_sent, sampling_changes
 from gatelens.analysis.tracing import Origin, origin
 from gatelens.changes import Source
 from gatelens.changes.significance import sign_test
+from gatelens.faults import KINDS
 from gatelens.model.manifest import Strength
 from gatelens.stats.drift import DriftBand, tolerated_drift
 from gatelens.stats.intervals import Interval
@@ -275,16 +276,23 @@ class Comparison:
     def _known_doubt(self) -> Doubt | None:
         """What carries half of the residual or more, without tracing the flips."""
         by_suspects, residual = self._carried_by(*self.faults), self.deltas[-1] or 0
+        # Cases can become alike by losing text, and then that loss is the cause.
+        others = [fault for fault in self.faults if fault.kind is not KINDS["duplicate-cases"]]
         if carries(by_suspects, residual):
-            return "suspects"
+            is_effect = self._lies_in_reworded and not carries(self._carried_by(*others), residual)
+            return "reworded" if is_effect else "suspects"
         changes = [found.change for found in self.harness_changes]
         by_changes = self.changes.residual_of(*changes) if self.changes else 0
         if changes and carries(by_suspects + by_changes, residual):
             return "harness_changes"
+        return "reworded" if self._lies_in_reworded else None
+
+    @property
+    def _lies_in_reworded(self) -> bool:
         if not self.prompts.sent.changed_cases:
-            return None
+            return False
         gained = gained_where_reworded(self.store, self.candidate, self.baseline)
-        return "reworded" if carries(gained / (self.ledger.gaps.pairs[-1] or 1), residual) else None
+        return carries(gained / (self.ledger.gaps.pairs[-1] or 1), self.deltas[-1] or 0)
 
     @cached_property
     def cause(self) -> str:

@@ -30,7 +30,7 @@ def line_of(fault: Fault) -> str | None:
 def leading_fault(both: Comparison) -> Fault | None:
     """The fault that carries half of the gap, or a widespread one where nothing moved."""
     parts = [(_part_of_gap(both, fault), fault) for fault in (*both.faults, *both.traced)]
-    if both.cause == "prompt":
+    if both.cause == "prompt" or (both.cause == "unresolved" and both.doubt == "reworded"):
         # Cases that have become alike are an effect of what their prompts lost.
         parts = [item for item in parts if item[1].kind is not KINDS["duplicate-cases"]]
     if carrying := [item for item in parts if carries(item[0], both.delta or 0)]:
@@ -43,6 +43,11 @@ def leading_fault(both: Comparison) -> Fault | None:
         # No one fault carries half of the whole gap, but together they carry half of what is left.
         sign = 1 if (both.deltas[-1] or 0) > 0 else -1
         return max((item for item in parts if item[1].is_suspect), key=lambda x: sign * x[0])[1]
+    if both.cause == "unresolved" and both.doubt == "unaccounted":
+        # With nothing in the replies to account for the gap, a scorer's fault is the best lead.
+        scorers = [(part, fault) for part, fault in parts if fault.kind.of_scorer]
+        part, lead = max(scorers, key=lambda x: x[0] * (both.delta or 0), default=(0, None))
+        return lead if carries(2 * part, both.delta or 0) else None
     explained = any(abs(share or 0) >= 0.03 for share in both.deltas[: len(STEPS)])
     return widest_fault(both) if both.cause in ("none", "noise") and not explained else None
 

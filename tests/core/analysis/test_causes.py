@@ -128,3 +128,30 @@ def test_identical_replies_that_flip_settle_a_scorers_new_words(store, identical
     found = explain(store, add_run(store, "old", old), add_run(store, "new", new))
     [split] = [one for one in found.summary if one.code == "split"]
     assert (found.residual.cause, split.params["variant"]) == ("unresolved", variant)
+
+
+def test_cases_that_became_alike_by_losing_text_are_put_down_to_that(store):
+    def asked(letters, salt, lost):
+        texts = [f"Sum the list {'' if c < lost else [c, c + 7]}, please." for c in range(40)]
+        pairs = enumerate(zip(letters.split(), texts, strict=True))
+        return [row(f"c{c}", 1, one, salt=salt, input=text) for c, (one, text) in pairs]
+
+    old, new = asked(CLEAN, "old", 0), asked("f " * 16 + "p " * 24, "new", 16)
+    found = explain(store, add_run(store, "old", old), add_run(store, "new", new))
+    assert found.summary[0].code != "moved_by_fault"
+    assert found.residual.cause in ("prompt", "unresolved")
+
+
+def test_a_scorers_fault_leads_where_the_replies_account_for_nothing(store):
+    def scored(failing, opening):
+        trials = rows(" ".join("f" if case in failing else "p" for case in range(60)))
+        for case, trial in enumerate(trials):
+            trial["target"] = str(case + 100) if case < 9 else None
+            trial["messages"][-1]["content"] = f"{opening[case % 2]}, the answer is {case + 100}."
+        return trials
+
+    old = add_run(store, "old", scored((), ("So", "Well")), judge={"kind": "code"})
+    new = add_run(store, "new", scored(range(24), ("Well", "So")), judge={"kind": "code"})
+    found = explain(store, old, new)
+    assert found.residual.cause == "unresolved"
+    assert "in a form that the scorer missed" in said(found.summary[0])
