@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from itertools import islice
 from math import sqrt
 
+from gatelens.analysis.faults import is_widespread
+from gatelens.analysis.pair_faults import pair_faults
 from gatelens.analysis.rates import rates_of, weigh
 from gatelens.analysis.repeats import has_own_fault, own_cases, unlike, verdicts, with_settings_of
 from gatelens.stats.drift import DriftBand, drift_band, excess_variance
@@ -57,6 +59,27 @@ def history_of(
     most = _MOST_LARGE_RUNS if baseline.observed["cases"] > _LARGE_RUN else _MOST_RUNS
     earlier = _earlier(store, baseline, candidate, others)
     found = list(islice(_nights(store, baseline, candidate, earlier), most))[::-1]
+    while history := _history(found, baseline, candidate):
+        # Some faults show only beside another run. That search is slow, so few runs get it.
+        faulty = {
+            run
+            for run, shares in found[-len(history.runs) : -1]
+            if _differs(shares, found[-1][1])
+            and any(map(is_widespread, pair_faults(store, baseline, run)))
+        }
+        if not faulty:
+            break
+        found = [night for night in found if night[0] not in faulty]
+    return history
+
+
+def _differs(shares: Shares, other: Shares) -> bool:
+    """Whether two runs are more than three standard errors apart on the cases that both have."""
+    gaps = [share - other[case] for case, share in shares.items() if case in other]
+    return sum(gaps) ** 2 > 9 * sum(gap * gap for gap in gaps)
+
+
+def _history(found: list[tuple[Run, Shares]], baseline: Run, candidate: Run) -> History | None:
     if len(found) < 2 or found[-1][0] != baseline:
         return None
     series = nightly_series([shares for _, shares in found])
@@ -129,11 +152,17 @@ def _nights(
 ) -> Iterator[tuple[Run, Shares]]:
     """The baseline, and each earlier run that is a fresh sample of most of the pair's cases."""
     common = own_cases(store, candidate, baseline).keys() if earlier else ()
+
+    def asks_otherwise(run: Run) -> bool:
+        return 2 * pairing(store, run, baseline).reworded > len(common)
+
     for run in (baseline, *earlier) if common else ():
         if run != baseline and (
             flag_counts(store, run)[Flag.CACHED]
             or unlike(store, run, baseline)
             or has_own_fault(store, run, baseline)
+            # Some tasks make up new inputs for every run, and then the pair's differ too.
+            or (asks_otherwise(run) and not asks_otherwise(candidate))
         ):
             continue
         shares = {c: value for c, value in case_shares(store, run, baseline).items() if c in common}

@@ -1,9 +1,12 @@
+import random
+from string import ascii_lowercase
+
 import pytest
 
 from gatelens.analysis.drift import drift_evidence
 from gatelens.analysis.explain import explain
 from gatelens.present.results import Explanation
-from tests.builders import add_run, codes, rows, said
+from tests.builders import add_run, codes, row, rows, said
 
 
 def failing(cases):
@@ -93,3 +96,33 @@ def test_the_headline_says_when_only_the_history_makes_a_gap_noise(store):
     found = explain(store, old, new)
     assert "only because earlier runs in the store" in said(*found.summary)
     assert found.residual.smallest_gap <= 1
+
+
+def asking(failures, day, topic):
+    rng = random.Random(topic)
+    texts = [f"Sum up {''.join(rng.choices(ascii_lowercase, k=9))}." for _ in range(60)]
+    letters = enumerate(zip(failing(failures).split(), texts, strict=True))
+    return [row(f"c{c}", 1, one, salt=f"n{day}", input=text) for c, (one, text) in letters]
+
+
+def test_a_run_that_asked_other_questions_under_the_same_ids_is_no_history(store):
+    night(store, 1, asking(50, 1, "poem"))
+    old, new = night(store, 2, asking(2, 2, "memo")), night(store, 3, asking(20, 3, "memo"))
+    found = explain(store, old, new)
+    assert (found.noise.history, found.residual.cause) == (None, "served")
+
+
+def test_a_task_with_new_inputs_every_night_keeps_its_history(store):
+    topics = enumerate(("poem", "memo", "essay"), 1)
+    first, old, new = (night(store, day, asking(10, day, topic)) for day, topic in topics)
+    assert explain(store, old, new).noise.history.runs == [first, old]
+
+
+def test_a_run_whose_fault_shows_only_beside_the_baseline_is_no_history(store):
+    leaked = rows(failing(60), salt="n01")
+    for trial in leaked:
+        if trial["verdict"] == "fail":
+            trial["messages"][-1]["content"] += "<|im_end|>"
+    night(store, 1, leaked)
+    found = explain(store, night(store, 2, 2), night(store, 3, 20))
+    assert (found.noise.history, found.residual.cause) == (None, "served")
