@@ -81,10 +81,12 @@ class User:
 
 
 @asynccontextmanager
-async def using(store, *runs, size=(80, 24), demo=None, judge=None, notifications=False, **fields):
+async def using(
+    store, *runs, size=(80, 24), demo=None, judge=None, among=(), notifications=False, **fields
+):
     """The app on no run, on one, or on a baseline and a candidate."""
     opened = Workspace(store, *reversed(runs), **fields) if runs else None
-    app = Gatelens(store, opened, demo=demo, judge=judge)
+    app = Gatelens(store, opened, demo=demo, judge=judge, among=among)
     async with app.run_test(size=size, notifications=notifications) as pilot:
         user = User(pilot)
         await user.idle()

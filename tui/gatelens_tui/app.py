@@ -10,7 +10,7 @@ from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
 from gatelens.analysis.browsing import Hint
-from gatelens.store import CommonJudge, Store
+from gatelens.store import CommonJudge, Run, Store
 from gatelens_tui import theme
 from gatelens_tui.features.help.pane import HelpPane, keys_of
 from gatelens_tui.features.review import marking
@@ -84,15 +84,16 @@ class Gatelens(AppBase):
         folders: Sequence[str] = (),
         suite: "Suite | None" = None,
         histories: "Histories | None" = None,
+        among: Sequence[Run] = (),
     ) -> None:
         """`settings` is for runs that are chosen in the app, and `demo` a folder to write into.
 
         The runs of `investigation` or of `suite` are brought under `judge` at the start.
-        Logs that appear in `folders` are taken in.
+        Logs that appear in `folders` are taken in. The list of runs starts with those `among`.
         """
         super().__init__(store, investigation)
         self._settings, self._demo, self._judge = settings or Settings(), demo, judge
-        self._suite, self._histories = suite, histories
+        self._suite, self._histories, self._among = suite, histories, among
         self.follower = Follower(self, folders)
         self.ansi_theme_dark, self.ansi_theme_light = theme.DARK_COLOURS, theme.LIGHT_COLOURS
         self.register_theme(theme.DARK)
@@ -216,7 +217,7 @@ class Gatelens(AppBase):
         else:
             from gatelens_tui.features.runs.pane import RunsPane
 
-            self._open_once(RunsPane(*chosen))
+            self._open_once(RunsPane(*chosen, self._among))
 
     def action_incidents(self) -> None:
         self.action_runs()

@@ -61,6 +61,18 @@ def test_a_file_of_several_runs_opens_their_list(cli, tmp_path, monkeypatch):
     assert "pick them in `gatelens open`" in cli("explain", log).err
 
 
+async def test_the_list_starts_with_the_runs_of_the_file_that_was_opened(store):
+    names = [f"answers/some-provider/some-long-family/chat-{version}" for version in (1, 2)]
+    own = [add_run(store, name, "p f") for name in names]
+    add_run(store, "unrelated", "p p")
+    async with using(store, among=own) as user:
+        assert "The file's 2 of 3 runs" in user.words and "unrelated" not in user.words
+        assert "…some-long-family/chat-1" in user.words
+        await user.press("f")
+        await user.fill()
+        assert "unrelated" in user.words
+
+
 def test_a_suite_s_report_has_a_short_title_and_its_step_before_its_table(cli, tmp_path):
     for folder, letters in (("old", "p " * 30), ("new", "f " * 30)):
         (tmp_path / folder).mkdir()

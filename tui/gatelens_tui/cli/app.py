@@ -63,7 +63,9 @@ def open_app(
     except SeveralRunsError:
         if len(runs) > 1 or repeats:
             raise
-        opened = None
+        from gatelens.ingest import resolve_runs
+
+        return _run(app(settings=settings, among=resolve_runs(session.store, runs[0])))
     if isinstance(opened, Investigation):
         workspace = Workspace(**vars(opened), judge_files=settings["judge_files"])
         return _run(app(workspace, judge=loaded))

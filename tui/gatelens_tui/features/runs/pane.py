@@ -1,5 +1,6 @@
 """Choosing a baseline and a candidate, and adding a log."""
 
+from collections.abc import Collection
 from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
@@ -11,7 +12,7 @@ from gatelens.errors import BadFileError, UsageError
 from gatelens.store import Run, runs
 from gatelens.text import count, listed, percent
 from gatelens_tui.host import Job
-from gatelens_tui.render.columns import Column, headings, joined, shortened
+from gatelens_tui.render.columns import Column, headings, joined, told_apart
 from gatelens_tui.render.safe import cell
 from gatelens_tui.shell.pane import PagePane
 from gatelens_tui.widgets.dialog import Answer, Dialog, Field
@@ -62,8 +63,12 @@ class RunsPane(PagePane[list[Run]]):
         Binding("i", "import", "add a log", tooltip="Add a log, or a folder of them"),
     ]
 
-    def __init__(self, settings: Settings, baseline: Run | None = None) -> None:
+    def __init__(
+        self, settings: Settings, baseline: Run | None = None, among: Collection[Run] = ()
+    ) -> None:
+        """With `among`, only those runs are listed, until the user filters or adds a log."""
         super().__init__()
+        self._among = {run.id for run in among}
         self._settings, self._baseline = settings, baseline
         self._runs: list[Run] = []
         self._only, self._order = RunFilter(), ORDERS[0]
@@ -88,14 +93,20 @@ class RunsPane(PagePane[list[Run]]):
         )
         shown = [run for run in self._sorted(found) if self._only.matches(run)]
         some = f"{len(shown):,} of " if self._only != RunFilter() else ""
-        yield cell(f"{some}{count(len(found), 'run')}, by {self._order}", style="dim")
+        said = f"{some}{count(len(found), 'run')}, by {self._order}"
+        of_file = [run for run in shown if run.id in self._among]
+        if 0 < len(of_file) < len(found):
+            said = f"The file's {len(of_file):,} of {said}. Press f for the others."
+            shown = found = of_file
+        yield cell(said, style="dim")
         columns = _columns(found, width)
         yield headings(columns, width)
-        for run in shown:
+        names = told_apart([run.name for run in shown], columns[1].width)
+        for run, name in zip(shown, names, strict=True):
             rate, own = run.manifest.reported.failure_rate, run.manifest
             cells = (
                 Text("baseline" if run == base else "", "bold blue"),
-                Text(shortened(run.name, columns[1].width)),
+                Text(name),
                 cell(None if rate is None else percent(rate)),
                 cell(day_of(run), style="dim"),
                 cell(run.task, style="dim"),
@@ -115,7 +126,7 @@ class RunsPane(PagePane[list[Run]]):
 
     def action_filter(self) -> None:
         def accept(answer: Answer) -> None:
-            self._only = RunFilter(*answer.values)
+            self._only, self._among = RunFilter(*answer.values), set()
             self.show(self._runs)
 
         fields = [
@@ -160,6 +171,7 @@ class RunsPane(PagePane[list[Run]]):
         return list(import_paths(self.host.store, [typed], progress=job.progress_or_stop))
 
     def _imported(self, results: "list[Imported | BadFileError]") -> None:
+        self._among = set()
         bad = [result for result in results if isinstance(result, BadFileError)]
         said = [str(error) for error in bad[:3]]
         if good := [result for result in results if not isinstance(result, BadFileError)]:
