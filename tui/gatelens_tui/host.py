@@ -56,8 +56,8 @@ class Standing:
     version: int
     rates: dict[Run, float | None]
     decision: GateResult | None
-    corrected: frozenset[Run] = frozenset()
-    """The runs whose rate is no longer the logged one, and counts a person's verdicts."""
+    corrected: dict[Run, str] = field(default_factory=dict)
+    """The runs whose rate is no longer the logged one, each with the word for why."""
     in_doubt: bool = False
     """Whether nothing says that a high score is a pass, which the rates take it to be."""
 

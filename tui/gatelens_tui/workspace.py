@@ -41,6 +41,8 @@ class Workspace(Investigation):
     target_file: str = ""
     """The target of the latest re-run, as it was typed."""
     auditing: Auditing | None = None
+    lacks_candidate: bool = False
+    """The one run is a suite's baseline, so a pass under the limits would be no task's pass."""
 
     @property
     def settings(self) -> Settings:

@@ -49,11 +49,12 @@ class Header(Caption):
 
         def read() -> Standing:
             counted = {run: rates_of(now.store, run) for run in now.runs}
-            corrected = frozenset(
-                run
-                for run, found in counted.items()
-                if found.rate != found.recorded and resolve(now.store, run).overridden
-            )
+            sides = {r: resolve(now.store, r) for r, c in counted.items() if c.rate != c.recorded}
+            corrected = {
+                run: "corrected" if side.overridden else "re-judged"
+                for run, side in sides.items()
+                if side.overridden or side.rejudging_id
+            }
             rates = {run: found.rate for run, found in counted.items()}
             in_doubt = polarity_in_doubt(resolve(now.store, now.candidate))
             return Standing(version, rates, now.decision(advise=False), corrected, in_doubt)
@@ -71,7 +72,9 @@ class Header(Caption):
             yield _NAME + Text("why did the gate move?", "dim")
             return
         word = Text("…", "dim")
-        if standing and standing.version == self.host.version:
+        if now.lacks_candidate:
+            word = Text("UNDEFINED", f"bold {TONES['undefined']}")
+        elif standing and standing.version == self.host.version:
             word = Text("no limit", "dim")
             if (decided := standing.decision) and _is_shown(decided, now):
                 word = Text(decided.decision.upper(), f"bold {TONES[decided.decision]}")
@@ -81,8 +84,10 @@ class Header(Caption):
             run: f", {run.trials:,} so far" if run.may_grow and run.name in self.host.grown else ""
             for run in now.runs
         }
-        for run in notes.keys() & (standing.corrected if standing else ()):
-            notes[run] = f" corrected{notes[run]}"
+        for run, how in standing.corrected.items() if standing else ():
+            notes[run] = f" {how}{notes.get(run, '')}"
+        if now.lacks_candidate:
+            notes[now.candidate] += ", baseline only"
         if standing and standing.in_doubt and now.candidate in notes:
             notes[now.candidate] += " fail if high is good"
         room -= sum(map(len, notes.values()))

@@ -1,6 +1,7 @@
 """The suite's screen: its header, its keys, and the way to a task's pair and back."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
@@ -94,7 +95,8 @@ class SuiteScreen(Frame):
             self._entered, own = task, suite.investigation(task)
             self.host.investigate(Workspace(**vars(own), judge_files=self.pane.judge_files))
         elif task.baseline:
-            self.host.investigate(Workspace(suite.store, task.baseline, in_suite=True, **settings))
+            alone = Workspace(suite.store, task.baseline, in_suite=True, **settings)
+            self.host.investigate(replace(alone, lacks_candidate=True))
             self.host.tell(f"The candidate lacks {task.label}. This is the baseline's run alone.")
 
     def on_screen_resume(self) -> None:
