@@ -126,7 +126,7 @@ def _subject_and_predicate(change: Change) -> tuple[str, str]:
     if change.kind in (Kind.PHRASE, Kind.OPENING, Kind.ENDING):
         shown = (MARKUP_NAMES | {" ": "a space", "\n": "a line break"}).get(text, shown)
     if change.place is Place.NOTICE:
-        shown = Phrase("{shown}, as an error or a filter's notice", shown=shown)
+        shown = Phrase("the error or filter notice {shown}", shown=shown)
     return "cases" if of_cases else _SUBJECTS[change.place], Phrase(template, text=shown)
 
 

@@ -10,8 +10,8 @@ from gatelens.model import Trial
 SCORER_EDIT = Kind(
     "scorer-edit",
     Category.SUSPECT,
-    "In {trials}, the reply fails although the other run passes replies just like it, "
-    "so the scorer may have changed under the same version.",
+    "In {trials}, the scorer may have changed under the same version, since it fails a reply "
+    "just like those that the other run passes.",
     "Compare the scorer's code between the runs, and score both with one copy of it.",
     clears_on_rejudging=True,
 )

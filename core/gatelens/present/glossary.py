@@ -115,7 +115,12 @@ TERMS = [
     Term("step", r"\bstep\b", "The failure rate moved at this run, and stayed at its new level."),
     Term("odd run", r"odd run", "One run stood out, and the next was back in the usual range."),
     Term("too early", r"too early", "The latest run stands out. The next will show if it lasts."),
-    Term("drift", r"\bdrift", "How far a failure rate wanders between runs with nothing changed."),
+    Term(
+        "drift",
+        r"\bdrift",
+        "How far a failure rate wanders between runs with nothing changed. Its usual size is a "
+        "standard deviation.",
+    ),
     Term("flip", r"\bflip", "A case went from a pass to a failure, or back."),
     Term("policy", r"\b[Pp]olicy\b|\blimits?\b",
          "The gate's limits, and what it accepts as comparable."),

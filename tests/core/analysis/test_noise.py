@@ -96,7 +96,7 @@ def test_runs_left_out_for_one_reason_share_a_warning(store):
     add_run(store, "monday", failing(1))
     add_run(store, "tuesday", failing(2))
     [warning] = [f for f in explain(store, old, new).warnings if f.code == "repeat"]
-    assert "leaves out monday and tuesday: each differs from the candidate" in said(warning)
+    assert "leave out monday and tuesday: each differs from the candidate" in said(warning)
 
 
 def test_a_repeat_that_lost_its_hard_trials_does_not_widen_the_spread(store):

@@ -49,7 +49,7 @@ def other_judge(both: Comparison) -> Iterator[Evidence]:
         yield Evidence(both.candidate)
 
 
-@pair_check("repeat", "Its noise band leaves out {runs:and}: {why}.")
+@pair_check("repeat", "Its repeats leave out {runs:and}: {why}.")
 def left_out(both: Comparison) -> Iterator[Evidence]:
     """Runs look like repeats but do not count. Those with one reason share a warning."""
     reasons: list[Finding] = []

@@ -264,7 +264,7 @@ WORDS: dict[str, Wording] = {
     "split": _split,
     "models": "{old:.60} → {new:.60}",
     "many_set_aside": "The inconclusive trials may hide a real change.",
-    "judge_changed": "The judge changed, so the two rates are not comparable.",
+    "judge_changed": "The judge changed, so the two recorded rates are not comparable.",
     "judge_assumed": "That takes the judge to be the same, as you accept; the logs do not show it.",
     "judge_suspected": "Suspect the judge: it flipped {trials:,} of "
     "{identical:#identical transcript}.",

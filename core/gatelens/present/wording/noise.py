@@ -6,8 +6,8 @@ from gatelens.phrases import Phrase, Remedy
 _NAME_IT = "name it with {repeat_flag} to count it"
 _NO_SAMPLE = "differ, so no number of samples would single out the model"
 NOT_DRIFT = (
-    "No earlier runs show how far the rate drifts by itself. The finding holds unless that drift "
-    "has a standard deviation above {drift:size}."
+    "No earlier runs show how far the rate drifts by itself. The finding holds unless runs with "
+    "nothing changed usually drift by more than {drift:size}."
 )
 _BAND = "The {runs} runs up to the baseline predict {low:percent} to {high:percent} failing, and "
 
