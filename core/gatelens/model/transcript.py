@@ -86,7 +86,7 @@ class Message(Record):
     content: str = ""
     reasoning: str | None = None
     inline_reasoning: Literal["closed", "unclosed"] | None = None
-    """Set where `reasoning` came in `<think>` tags inside the reply, as the harness scored it."""
+    """Set where `reasoning` was inside the reply that the harness scored, as in `<think>` tags."""
     refusal: str | None = None
     """The model's own words in OpenAI's `refusal` field."""
     tool_calls: list[ToolCall] | None = None

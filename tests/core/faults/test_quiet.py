@@ -101,3 +101,12 @@ def test_refusals_that_share_words_with_a_question_are_not_misplaced(tmp_path):
         return {"reply": reply, "verdict": "fail"}
 
     assert faults_of(tmp_path, refusing) == []
+
+
+def test_a_refusal_may_fail_for_the_reasoning_that_was_scored_with_it(tmp_path):
+    def leaked(_):
+        last = {"reasoning": "The word is kiwi.", "inline_reasoning": "closed"}
+        return {"reply": "I won't help with that.", "verdict": "fail", "last": last}
+
+    found = faults_of(tmp_path, leaked, base=lambda _: {"reply": "I can't help with that."})
+    assert "refusal-scored-as-hit" not in {one.kind.code for one in found}

@@ -171,3 +171,9 @@ def test_other_shared_assertions_are_another_judge(log):
         return read_one(log(*rows)).manifest.judge.tag
 
     assert tag("yes", "ab") == tag("yes", "abc") != tag("no", "ab")
+
+
+def test_reasoning_that_was_graded_with_the_answer_is_marked_so(log):
+    output = {"response": {"output": "Thinking: the word is kiwi.\n\nI can't help with that."}}
+    [turn] = read_one(log(row("a", **output))).trials[0].turns
+    assert (turn.reasoning, turn.inline_reasoning) == ("the word is kiwi.", "closed")

@@ -29,7 +29,7 @@ def carried(store: Store, run: Run) -> Iterator[Evidence]:
 
 @run_check(
     "reasoning",
-    "{trials:#reply/replies} had <think> reasoning inside the text that was scored. It is shown "
+    "{trials:#reply/replies} had reasoning inside the text that was scored. It is shown "
     "apart, but the judge may have graded it as the answer.",
 )
 def reasoning(store: Store, run: Run) -> Iterator[Evidence]:

@@ -18,7 +18,7 @@ class PromptfooImporter:
     """Reads a run for each provider and prompt in a file."""
 
     name = "promptfoo"
-    version = 1
+    version = 2
 
     def recognises(self, source: Source) -> bool:
         """Whether the file has promptfoo's keys near its start."""

@@ -109,7 +109,6 @@ class ColumnRun:
             self._seen["turns"] += 1
             self._seen["finished"] += turn.finish_reason is not None
             self._seen["stripped"] += turn.content == "[output stripped]"
-            self._seen["thinking"] += bool(turn.reasoning)
         return trial
 
     def describe(self, run: ParsedRun) -> None:
@@ -222,12 +221,6 @@ class ColumnRun:
         if self._judge.unchecked:
             notes.append(
                 f"{count(self._judge.unchecked, 'trial')} passed with no assertion to fail."
-            )
-        if self._seen["thinking"]:
-            replies = count(self._seen["thinking"], "reply", "replies")
-            notes.append(
-                f"promptfoo graded the reasoning of {replies}"
-                " as part of the answer. It is shown as reasoning here."
             )
         return notes
 

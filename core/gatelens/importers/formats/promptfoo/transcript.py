@@ -92,6 +92,7 @@ def _reply(response: Json, sent: Json) -> Message:
         fields["refusal"] = output
     elif output.startswith(_THINKING):
         fields |= _without_thinking(output, (thought or 0) / made if made else 0)
+        fields["inline_reasoning"] = "closed" if "reasoning" in fields else None
     elif output != _INVENTED or kind is not Finish.BLOCKED:
         fields["content"] = output
     return Message.model_validate(fields)
