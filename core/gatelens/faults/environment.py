@@ -39,6 +39,8 @@ HISTORY_DROPPED = Kind(
 )
 
 _FEWEST = 4
+_MEDIA_CHARACTERS = 600
+"""An image takes at least as many tokens as this much text."""
 _READ = 20_000
 _OPTION = re.compile(r"(?m)^\(?(\w)[).:] +(.+)")
 
@@ -144,7 +146,7 @@ def _grows(trial: Trial) -> bool | None:
     def fewest_tokens(start: int, end: int) -> float:
         turn, *given = trial.messages[start:end]
         said = len(turn.text) + sum(len(arguments) for _, arguments in calls_of(turn))
-        if (size := sum(len(one.text) for one in given)) < 60:
+        if (size := sum(len(one.text) + _MEDIA_CHARACTERS * one.media for one in given)) < 60:
             return 0
         # The turn's own count is exact, unless it covers reasoning that is not sent again.
         spent = turn.usage.output_tokens or 0 if turn.usage and not turn.reasoning else 0

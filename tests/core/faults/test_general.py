@@ -296,3 +296,15 @@ def test_a_run_that_passes_whatever_the_judges_last_word_is(tmp_path):
 
     found = faults_of(tmp_path, lambda c: FAIL | judged(c + 1, "OFF"), base=base, both=BY_MODEL)
     assert summary(found) == only("verdict-misread", side="baseline")
+
+
+def test_an_image_that_a_tool_returned_and_the_next_request_lacks(tmp_path):
+    def looked(sent):
+        call, result = tool_step([{"type": "image", "image": "pier.png"}])
+        return {"between": [call, result], "last": {"usage": {"input_tokens": sent}}}
+
+    def blind(case):
+        return FAIL | looked(66) | {"reply": wrong(case)}
+
+    found = faults_of(tmp_path, blind, base=lambda _: looked(320))
+    assert summary(found) == only("history-dropped")
