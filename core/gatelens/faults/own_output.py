@@ -3,12 +3,12 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from gatelens.faults.flips import FEWEST, Flips, Lead, Pair, output_of, tokens
-from gatelens.faults.reading import has_failed, holds_word, refuses, reply_of
+from gatelens.faults.flips import FEWEST, Flips, Lead, Pair, clipped, output_of, tokens
+from gatelens.faults.reading import WORD, has_failed, holds_word, last_words, refuses, reply_of
 from gatelens.faults.unread_verdicts import comes_to_target
 from gatelens.model import Trial
 from gatelens.shape.volatile import mask
@@ -16,7 +16,9 @@ from gatelens.stats.overlap import overlap_p
 
 _LEVEL = 0.05
 _HOLDS, _CONCLUDES = " holds the target", " comes to the target"
-_ANSWERS = {_HOLDS, _CONCLUDES}
+_HAS_WORDS, _HAS_NUMBERS = " has the target's words", " has the target's numbers"
+_ANSWERS = {_HOLDS, _CONCLUDES, _HAS_WORDS, _HAS_NUMBERS}
+_NUMBER = re.compile(r"\d+(?:[.:/-]\d+)*")
 _LAST = "last "
 _FEW_WORDINGS = 3
 _DEVIATIONS = 3
@@ -41,6 +43,9 @@ class OwnOutput:
     def __init__(self, flips: Flips) -> None:
         self._flips = flips
         self._traits = {id(trial): _traits(trial) for pair in flips.runs.pairs for trial in pair}
+        for name, values in ((_HAS_WORDS, _words), (_HAS_NUMBERS, _numbers)):
+            for trial in _meeting_rules(flips.runs.pairs, values):
+                self._traits[id(trial)].add(name)
         self._lessons = {view.side: _Lesson(view, self._traits) for view in (flips, flips.turned)}
 
     @property
@@ -93,14 +98,14 @@ class OwnOutput:
                 return None
             is_right = answers <= self._traits[id(new)]
             is_misjudged = has_same_answer(old, new) and is_right == flips.rose
-            return reply_of(new)[-60:] if is_misjudged else None
+            return last_words(reply_of(new)) if is_misjudged else None
 
         def alike(_: Trial, new: Trial) -> str | None:
             is_deserved = any((name in self._traits[id(new)]) == has for name, has in deciding)
             is_alike = deciding and not is_deserved and id(new) not in self._changed
             # A baseline's passes may be of a kind that the candidate no longer writes at all.
             is_alike = is_alike and (flips.rose or flips.side == "candidate")
-            return reply_of(new)[-60:] if is_alike else None
+            return last_words(reply_of(new)) if is_alike else None
 
         verb = "is as right as when it passed" if flips.rose else "is no better than when it failed"
         for clause, test in (
@@ -203,6 +208,29 @@ class _Lesson:
     def _gains(self, old: Trial, new: Trial) -> set[Trait]:
         before, after = self._traits[id(old)], self._traits[id(new)]
         return {(name, name in after) for name in before ^ after}
+
+
+def _meeting_rules(pairs: Sequence[Pair], values: Callable[[str], set[str]]) -> Iterator[Trial]:
+    """The trials whose output has every value of a target that is a rule, such as `total == 7`.
+
+    What most targets have belongs to the rule, and not to the case.
+    """
+    rules = {old.target: values(old.target) for old, _ in pairs if old.target}
+    counts = Counter(word for rule in rules for word in _words(rule) | rules[rule])
+    fixed = {word for word, n in counts.items() if n > max(1, len(rules) / 2)}
+    for trial in (trial for pair in pairs for trial in pair) if fixed else ():
+        own = rules.get(trial.target or "", set()) - fixed
+        if own and own <= values(output_of(trial)):
+            yield trial
+
+
+def _words(text: str) -> set[str]:
+    return set(WORD.findall(clipped(text).lower()))
+
+
+def _numbers(text: str) -> set[str]:
+    bare = re.sub(r"(?<=\d),(?=\d{3})|(?<=\d)\.0+(?!\d)", "", clipped(text))
+    return set(_NUMBER.findall(bare))
 
 
 def _traits(trial: Trial) -> set[str]:

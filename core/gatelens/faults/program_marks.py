@@ -14,6 +14,7 @@ from gatelens.faults.reading import (
     holds_word,
     is_filler,
     last_turn,
+    last_words,
     prompt_text,
     reply_of,
 )
@@ -239,7 +240,7 @@ def _other_form(old: Trial, new: Trial) -> str | None:
     target = old.target or ""
     is_lost = holds_word(reply_of(old), target) and target not in reply_of(new)
     if is_lost and len(bare(target)) > 4 and bare(target) in bare(reply_of(new)):
-        return reply_of(new)[-60:]
+        return last_words(reply_of(new))
     return None
 
 

@@ -22,6 +22,12 @@ def reply_of(trial: Trial) -> str:
     return turn.text.strip() if turn else ""
 
 
+def last_words(text: str, size: int = 60) -> str:
+    """Return the end of a text, from the start of a word where it has several."""
+    end = text[-size - 1 :]
+    return end if len(end) <= size else (end.partition(" ")[2] or end[1:])
+
+
 def prompt_text(trial: Trial) -> str:
     """Return all that was sent before the first turn, or else the case's input."""
     return "\n".join(message.content for message in trial.prompt) or trial.input or ""

@@ -7,7 +7,14 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 
 from gatelens.faults.answers import ANSWER_WRAPPED, LONGEST_ANSWER
-from gatelens.faults.reading import has_failed, has_passed, holds_word, prompt_text, reply_of
+from gatelens.faults.reading import (
+    has_failed,
+    has_passed,
+    holds_word,
+    last_words,
+    prompt_text,
+    reply_of,
+)
 from gatelens.faults.records import Category, Finding, Kind, Runs, finding
 from gatelens.faults.scorer_output import markers
 from gatelens.model import Trial
@@ -64,7 +71,7 @@ def judge_and_verdict_disagree(runs: Runs) -> Iterator[Finding]:
         ]
         for kind, trials in found.items():
             if len(trials) >= _FEWEST:
-                yield finding(kind, side, trials, _said(trials[0])[-80:])
+                yield finding(kind, side, trials, last_words(_said(trials[0]), 80))
 
 
 def right_answers_fail_in_one_run(runs: Runs) -> Iterator[Finding]:
@@ -82,7 +89,7 @@ def right_answers_fail_in_one_run(runs: Runs) -> Iterator[Finding]:
         # A scorer that fails right answers in both runs asks for more than the answer.
         usual = sum(has_failed(other) and comes_to_target(other) for _, other in pairs if found)
         if len(found) >= max(_FEWEST + 3 * usual, len(flips) / 4):
-            yield finding(ANSWER_WRAPPED, side, found, reply_of(found[0])[-60:])
+            yield finding(ANSWER_WRAPPED, side, found, last_words(reply_of(found[0])))
 
 
 def _said(trial: Trial) -> str:

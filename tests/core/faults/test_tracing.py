@@ -310,3 +310,17 @@ def test_whether_a_reply_refuses_is_checked_against_the_verdicts(tmp_path):
         return FAIL | said(case) | {"reply": TOWNS[case + 1]}
 
     assert traced(tmp_path, only_scored_otherwise, base=said, cases=range(12)).by_model == 0
+
+
+@pytest.mark.parametrize("rule", ["contains: {town}", "javascript: parse(output)[0].seats === {n}"])
+def test_a_wrong_value_is_the_models_where_the_target_is_a_rule(tmp_path, rule):
+    def answered(case, about):
+        target = rule.format(town=TOWNS[case], n=total(case))
+        reply = f'{{"pier": "{TOWNS[about]}", "seats": {total(about)}.0}}'
+        verdict = {"verdict": "fail", "rationale": f"Expected {target}"} if about != case else {}
+        return {"target": target, "reply": reply} | verdict
+
+    found = traced(
+        tmp_path, lambda c: answered(c, c + 11), base=lambda c: answered(c, c - 15 * (c >= 20))
+    )
+    assert found.by_model == 1 and found.shift.word is None
