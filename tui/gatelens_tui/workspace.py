@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple, TypedDict
 
 from gatelens.analysis import browsing
+from gatelens.analysis.gate import GateResult
 from gatelens.analysis.policy import Policy
 from gatelens.store import Run
 from gatelens.store.lines import split_key
@@ -48,6 +49,14 @@ class Workspace(Investigation):
     def settings(self) -> Settings:
         """The policy and the judges."""
         return Settings(policy=self.policy, judge_files=self.judge_files)
+
+    def decision(self, *, advise: bool = True) -> GateResult | None:
+        """For a task that the candidate lacks, this is what its suite decides."""
+        if not self.lacks_candidate:
+            return super().decision(advise=advise)
+        from gatelens.analysis.suite_gate import MISSING  # A pair's first screen does not need it.
+
+        return MISSING
 
     def uses_of(
         self, rerun: Run, parent: Run, *, whole: bool, repeats: Sequence[Run]

@@ -48,6 +48,9 @@ async def test_the_task_that_moved_is_first_and_opens_and_escape_comes_back(stor
         await user.press("escape", "down", "enter")
         assert user.toasts == ["The candidate lacks phish. This is the baseline's run alone."]
         assert "baseline only)" in user.screen and "gate: UNDEFINED" in user.screen
+        await user.press("g")
+        assert "the candidate lacks it" in user.words and "PASS" not in user.words
+        await user.press("escape")
         await user.press("escape", "escape")
         assert row_of(user, "phish").startswith("▸") and user.app.opened is None
 

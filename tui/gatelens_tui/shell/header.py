@@ -72,9 +72,7 @@ class Header(Caption):
             yield _NAME + Text("why did the gate move?", "dim")
             return
         word = Text("…", "dim")
-        if now.lacks_candidate:
-            word = Text("UNDEFINED", f"bold {TONES['undefined']}")
-        elif standing and standing.version == self.host.version:
+        if standing and standing.version == self.host.version:
             word = Text("no limit", "dim")
             if (decided := standing.decision) and _is_shown(decided, now):
                 word = Text(decided.decision.upper(), f"bold {TONES[decided.decision]}")
@@ -84,8 +82,9 @@ class Header(Caption):
             run: f", {run.trials:,} so far" if run.may_grow and run.name in self.host.grown else ""
             for run in now.runs
         }
-        for run, how in standing.corrected.items() if standing else ():
-            notes[run] = f" {how}{notes.get(run, '')}"
+        corrected = standing.corrected if standing else {}
+        for run in notes.keys() & corrected:
+            notes[run] = f" {corrected[run]}{notes[run]}"
         if now.lacks_candidate:
             notes[now.candidate] += ", baseline only"
         if standing and standing.in_doubt and now.candidate in notes:
