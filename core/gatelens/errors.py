@@ -1,5 +1,7 @@
 """The one family of errors that a command or a screen can show as it stands."""
 
+from collections.abc import Collection
+
 from pydantic import ValidationError
 
 
@@ -25,6 +27,10 @@ class SeveralRunsError(UsageError):
     """A log was imported, and holds several runs where one is needed."""
 
     title = "Choose among its runs"
+
+    def __init__(self, message: str, run_ids: Collection[int] = ()) -> None:
+        super().__init__(message)
+        self.run_ids = run_ids
 
 
 class BadFileError(GatelensError):

@@ -1,6 +1,6 @@
 """The app: which key does what, and which screen opens first."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -10,7 +10,7 @@ from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
 from gatelens.analysis.browsing import Hint
-from gatelens.store import CommonJudge, Run, Store
+from gatelens.store import CommonJudge, Store
 from gatelens_tui import theme
 from gatelens_tui.features.help.pane import HelpPane, keys_of
 from gatelens_tui.features.review import marking
@@ -84,12 +84,12 @@ class Gatelens(AppBase):
         folders: Sequence[str] = (),
         suite: "Suite | None" = None,
         histories: "Histories | None" = None,
-        among: Sequence[Run] = (),
+        among: Collection[int] = (),
     ) -> None:
         """`settings` is for runs that are chosen in the app, and `demo` a folder to write into.
 
         The runs of `investigation` or of `suite` are brought under `judge` at the start.
-        Logs that appear in `folders` are taken in. The list of runs starts with those `among`.
+        Logs that appear in `folders` are taken in. The list of runs starts with the ids `among`.
         """
         super().__init__(store, investigation)
         self._settings, self._demo, self._judge = settings or Settings(), demo, judge

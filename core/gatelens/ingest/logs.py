@@ -195,7 +195,8 @@ def resolve_run(
         stored = [run.name for run in found[:12]] + (["more"] if len(found) > 12 else [])
         raise SeveralRunsError(
             f"{given} holds {len(found)} runs, now stored as {listed(stored)}. Name one, or two "
-            f"to compare, or pick them in `gatelens open`. {_example(found)}"
+            f"to compare, or pick them in `gatelens open`. {_example(found)}",
+            [run.id for run in found],
         )
     return found[0]
 

@@ -63,7 +63,7 @@ def test_a_file_of_several_runs_opens_their_list(cli, tmp_path, monkeypatch):
 
 async def test_the_list_starts_with_the_runs_of_the_file_that_was_opened(store):
     names = [f"answers/some-provider/some-long-family/chat-{version}" for version in (1, 2)]
-    own = [add_run(store, name, "p f") for name in names]
+    own = [add_run(store, name, "p f").id for name in names]
     add_run(store, "unrelated", "p p")
     async with using(store, among=own) as user:
         assert "The file's 2 of 3 runs" in user.words and "unrelated" not in user.words

@@ -60,12 +60,10 @@ def open_app(
     settings = Settings(policy=session.policy, judge_files=(judge,) if judge else ())
     try:
         opened = session.investigate(runs, repeats, control) if runs else None
-    except SeveralRunsError:
+    except SeveralRunsError as error:
         if len(runs) > 1 or repeats:
             raise
-        from gatelens.ingest import resolve_runs
-
-        return _run(app(settings=settings, among=resolve_runs(session.store, runs[0])))
+        return _run(app(settings=settings, among=error.run_ids))
     if isinstance(opened, Investigation):
         workspace = Workspace(**vars(opened), judge_files=settings["judge_files"])
         return _run(app(workspace, judge=loaded))

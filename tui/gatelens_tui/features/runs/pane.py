@@ -64,11 +64,11 @@ class RunsPane(PagePane[list[Run]]):
     ]
 
     def __init__(
-        self, settings: Settings, baseline: Run | None = None, among: Collection[Run] = ()
+        self, settings: Settings, baseline: Run | None = None, among: Collection[int] = ()
     ) -> None:
-        """With `among`, only those runs are listed, until the user filters or adds a log."""
+        """With ids in `among`, only those runs are listed, until the user filters or adds a log."""
         super().__init__()
-        self._among = {run.id for run in among}
+        self._among = set(among)
         self._settings, self._baseline = settings, baseline
         self._runs: list[Run] = []
         self._only, self._order = RunFilter(), ORDERS[0]
