@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from gatelens.faults.reading import has_failed
+from gatelens.faults.reading import WORD, has_failed
 from gatelens.faults.records import Runs, Side
 from gatelens.model import Message, Trial
 
@@ -79,6 +79,11 @@ class Flips:
 def clipped(text: str) -> str:
     """The start and the end of a long text."""
     return text if len(text) <= READ else f"{text[: READ // 2]}\n{text[-READ // 2 :]}"
+
+
+def words_of(text: str) -> set[str]:
+    """The words and numbers of a text, in lower case."""
+    return set(WORD.findall(clipped(text).lower()))
 
 
 def tokens(text: str) -> set[str]:

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from gatelens.faults.flips import FEWEST, Flips, Lead, Pair, clipped, output_of, tokens
-from gatelens.faults.reading import WORD, has_failed, holds_word, last_words, refuses, reply_of
+from gatelens.faults.flips import FEWEST, Flips, Lead, Pair, clipped, output_of, tokens, words_of
+from gatelens.faults.reading import has_failed, holds_word, last_words, refuses, reply_of
 from gatelens.faults.unread_verdicts import comes_to_target
 from gatelens.model import Trial
 from gatelens.shape.volatile import mask
@@ -43,7 +43,7 @@ class OwnOutput:
     def __init__(self, flips: Flips) -> None:
         self._flips = flips
         self._traits = {id(trial): _traits(trial) for pair in flips.runs.pairs for trial in pair}
-        for name, values in ((_HAS_WORDS, _words), (_HAS_NUMBERS, _numbers)):
+        for name, values in ((_HAS_WORDS, words_of), (_HAS_NUMBERS, _numbers)):
             for trial in _meeting_rules(flips.runs.pairs, values):
                 self._traits[id(trial)].add(name)
         self._lessons = {view.side: _Lesson(view, self._traits) for view in (flips, flips.turned)}
@@ -216,16 +216,12 @@ def _meeting_rules(pairs: Sequence[Pair], values: Callable[[str], set[str]]) -> 
     What most targets have belongs to the rule, and not to the case.
     """
     rules = {old.target: values(old.target) for old, _ in pairs if old.target}
-    counts = Counter(word for rule in rules for word in _words(rule) | rules[rule])
+    counts = Counter(word for rule in rules for word in words_of(rule) | rules[rule])
     fixed = {word for word, n in counts.items() if n > max(1, len(rules) / 2)}
     for trial in (trial for pair in pairs for trial in pair) if fixed else ():
         own = rules.get(trial.target or "", set()) - fixed
         if own and own <= values(output_of(trial)):
             yield trial
-
-
-def _words(text: str) -> set[str]:
-    return set(WORD.findall(clipped(text).lower()))
 
 
 def _numbers(text: str) -> set[str]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from itertools import pairwise
 
 from gatelens.faults.call_marks import call_leads
-from gatelens.faults.flips import FEWEST, Flips, Lead, Telling, Test, clipped, output_of
+from gatelens.faults.flips import FEWEST, Flips, Lead, Telling, Test, clipped, output_of, words_of
 from gatelens.faults.parting import bare
 from gatelens.faults.reading import (
     WORD,
@@ -179,7 +179,7 @@ def _copied(flips: Flips) -> Test:
     """Test for a reply that has the words which mark another case's replies, and not its own."""
 
     def words(trial: Trial) -> set[str]:
-        return set(WORD.findall(clipped(reply_of(trial)).lower()))
+        return words_of(reply_of(trial))
 
     steady = [(words(old), words(new)) for old, new in flips.stayed]
     kept = Counter(word for old, new in steady for word in old & new)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from gatelens.faults.flips import FEWEST, Flips, Lead, Telling, Test, clipped, tokens
+from gatelens.faults.flips import FEWEST, Flips, Lead, Telling, Test, clipped, tokens, words_of
 from gatelens.faults.parting import parting
 from gatelens.faults.reading import (
     WORD,
@@ -244,11 +244,11 @@ def _unusual_result(flips: Flips, steps: _Steps) -> Test:
 
 def _steps(trial: Trial) -> Iterator[_Step]:
     calls = [call for message in trial.messages for call in calls_of(message, " ")]
-    given = set(WORD.findall(clipped(prompt_text(trial)).lower())) if calls else set()
+    given = words_of(prompt_text(trial)) if calls else set()
     results = (message.text for message in trial.messages if message.role == "tool")
     for (name, arguments), text in zip(calls[:_STEPS_READ], results, strict=False):
         asked = set(re.findall(r"\w+|\S", clipped(arguments).lower()))
-        said = {word for word in WORD.findall(clipped(text).lower()) if word.isalpha()}
+        said = {word for word in words_of(text) if word.isalpha()}
         forms = (" ".join(sorted(words - given)) for words in (asked | {f"{name}("}, said - asked))
         yield _Step(arguments, text, *forms)
 

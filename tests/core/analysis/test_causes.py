@@ -139,7 +139,7 @@ def test_cases_that_became_alike_by_losing_text_are_put_down_to_that(store):
     old, new = asked(CLEAN, "old", 0), asked("f " * 16 + "p " * 24, "new", 16)
     found = explain(store, add_run(store, "old", old), add_run(store, "new", new))
     assert found.summary[0].code != "moved_by_fault"
-    assert found.residual.cause in ("prompt", "unresolved")
+    assert found.residual.cause == "unresolved"
 
 
 def test_a_scorers_fault_leads_where_the_replies_account_for_nothing(store):
